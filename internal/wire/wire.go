@@ -1,0 +1,56 @@
+// Package wire holds what every stored format shares: one mark for damage,
+// byte ranges, checksums, and a decoder that trusts no length.
+package wire
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+// ErrCorrupt marks stored bytes that fail a checksum or do not parse.
+var ErrCorrupt = errors.New("damaged")
+
+// Corrupt returns an error that wraps ErrCorrupt.
+func Corrupt(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrCorrupt, fmt.Sprintf(format, args...))
+}
+
+// A Range is a run of bytes in an object.
+type Range struct{ Offset, Length int64 }
+
+// End is the offset of the first byte after the range.
+func (r Range) End() int64 { return r.Offset + r.Length }
+
+// Fetch reads ranges in one round trip. It returns exactly the bytes asked
+// for, or an error. The bytes may be shared and must not be changed.
+type Fetch func(ctx context.Context, ranges []Range) ([][]byte, error)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Checksum is the CRC-32C of data, XORed with both halves of salt. The salt
+// ties bytes to their place, so that whole but misplaced bytes are caught.
+func Checksum(data []byte, salt uint64) uint32 {
+	return crc32.Checksum(data, castagnoli) ^ uint32(salt) ^ uint32(salt>>32)
+}
+
+// Seal appends data's checksum to it, in little-endian order.
+func Seal(data []byte, salt uint64) []byte {
+	return binary.LittleEndian.AppendUint32(data, Checksum(data, salt))
+}
+
+// Unseal checks and removes what Seal added.
+func Unseal(sealed []byte, salt uint64) ([]byte, error) {
+	n := len(sealed) - crc32.Size
+	if n < 0 || binary.LittleEndian.Uint32(sealed[n:]) != Checksum(sealed[:n], salt) {
+		return nil, Corrupt("checksum mismatch")
+	}
+	return sealed[:n:n], nil
+}
+
+// AppendBytes appends b after its length, as Decoder.Bytes reads it.
+func AppendBytes[T string | []byte](dst []byte, b T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
