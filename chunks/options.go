@@ -1,0 +1,22 @@
+package chunks
+
+// Options say how files are cut and settle what their content leaves open.
+// They are stored with the index. The zero value works for most files.
+type Options struct {
+	ChunkRows  int64 `json:"chunk_rows,omitempty"`  // about how many rows a chunk of a columnar file has
+	ChunkBytes int64 `json:"chunk_bytes,omitempty"` // about how many bytes a chunk of text has
+
+	Format    string   `json:"format,omitempty"`     // --input-format: how to read text, in place of detection
+	Delimiter string   `json:"delimiter,omitempty"`  // --delimiter
+	Header    string   `json:"header,omitempty"`     // --header: "none", or the number of the line that holds it, from 1
+	Columns   []string `json:"columns,omitempty"`    // --columns: names for files without a header
+	Encoding  string   `json:"encoding,omitempty"`   // --encoding
+	Decimal   string   `json:"decimal,omitempty"`    // --decimal: "point" or "comma"
+	DateOrder string   `json:"date_order,omitempty"` // --date-order: "dmy" or "mdy"
+}
+
+// The sizes of a chunk when Options leave them out.
+const (
+	DefaultChunkRows  = 20_000
+	DefaultChunkBytes = 1 << 20
+)
