@@ -1,0 +1,34 @@
+package blobstore
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Errors to test for with [errors.Is]. Each comes wrapped with the object's URL.
+var (
+	// ErrNotFound means that the store answered, and has no such object.
+	ErrNotFound = errors.New("no such object")
+	// ErrChanged means that the pinned version is gone or was replaced.
+	ErrChanged = errors.New("the object was replaced or deleted")
+	// ErrExists means that Create found the name taken.
+	ErrExists = errors.New("the object already exists")
+	// ErrDenied means that credentials are missing, wrong or not enough.
+	ErrDenied = errors.New("access denied")
+	// ErrNoBucket means that the bucket, or a local store's folder, is missing.
+	ErrNoBucket = errors.New("no such bucket or folder")
+	// ErrArchived means that the object must be restored before it is read.
+	ErrArchived = errors.New("the object is archived")
+	// ErrTruncated means that a range passes the object's end.
+	ErrTruncated = errors.New("the range passes the object's end")
+)
+
+var errNoName = errors.New("the object's name is empty")
+
+// fail names the operation and the object in err, which may be nil.
+func (s *Store) fail(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s: %w", op, s.URL(name), err)
+}

@@ -1,0 +1,7 @@
+//go:build darwin || freebsd || netbsd
+
+package blobstore
+
+import "syscall"
+
+func changeTime(st *syscall.Stat_t) *syscall.Timespec { return &st.Ctimespec }

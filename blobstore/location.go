@@ -1,0 +1,199 @@
+package blobstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// place says which bucket a store is in.
+type place struct {
+	scheme string
+	bucket string     // empty unless the scheme is s3 or gs
+	root   string     // a local backend's folder, with slashes, ending in one
+	params url.Values // never shown, since they may be secret
+}
+
+var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
+
+// parseLocation is more lenient than url.Parse, because people paste keys as
+// they are: a '#', or a '%' that starts no escape, stands for itself.
+func parseLocation(location string) (p place, prefix string, err error) {
+	if location == "" {
+		return p, "", errors.New("the location is empty: give a folder, s3://bucket/prefix/ or gs://bucket/prefix/")
+	}
+	match := schemePattern.FindStringSubmatch(location)
+	if match == nil {
+		return localPlace(location)
+	}
+	p.scheme = strings.ToLower(match[1])
+	rest, query, _ := strings.Cut(location[len(match[0]):], "?")
+	host, path, _ := strings.Cut(rest, "/")
+	if strings.Contains(host, "@") && p.scheme != "file" {
+		return p, "", fmt.Errorf("a %s:// location cannot hold credentials: set them in the environment", p.scheme)
+	}
+	if p.params, err = url.ParseQuery(query); err != nil {
+		return p, "", fmt.Errorf("%s://%s: invalid parameters: %w", p.scheme, rest, err)
+	}
+	if decoded, err := url.PathUnescape(path); err == nil {
+		path = decoded
+	}
+	path = asFolder(asFolder(path) + p.params.Get("prefix"))
+	p.params.Del("prefix")
+	switch p.scheme {
+	case "file":
+		switch {
+		case host == ".":
+			return localPlace("./" + path)
+		case host != "" && host != "localhost" && filepath.Separator == '/':
+			return p, "", fmt.Errorf("file://%s names a host: write file:///%s for an absolute path", rest, rest)
+		case host != "" && host != "localhost":
+			return localPlace("//" + host + "/" + path)
+		case filepath.VolumeName(path) != "":
+			return localPlace(path)
+		}
+		return localPlace("/" + path)
+	case "s3", "gs":
+		if p.bucket = host; host == "" {
+			return p, "", fmt.Errorf("%s://%s names no bucket: write %[1]s://bucket/prefix/", p.scheme, rest)
+		}
+	case "mem", "bucket":
+	default:
+		return p, "", fmt.Errorf("%s:// is not supported: give a folder, s3://bucket/prefix/ or gs://bucket/prefix/", p.scheme)
+	}
+	return p, path, nil
+}
+
+func localPlace(dir string) (place, string, error) {
+	abs, err := filepath.Abs(filepath.FromSlash(dir))
+	return place{scheme: "file", root: asFolder(filepath.ToSlash(abs))}, "", err
+}
+
+// Open returns the store at a local path or a file://, s3:// or gs:// URL, or a
+// fresh one in memory for mem://. It makes no request. The path is always a
+// folder: s3://b/log does not take in s3://b/logs2/.
+//
+// Credentials come from each cloud's standard chain. The URL parameters of
+// gocloud.dev/blob are honoured, as are AWS_ENDPOINT_URL, which implies
+// path-style addressing, and STORAGE_EMULATOR_HOST.
+func Open(ctx context.Context, location string, opts *Options) (*Store, error) {
+	p, prefix, err := parseLocation(location)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{place: p, prefix: prefix}
+	switch o := opts.withDefaults(); p.scheme {
+	case "file":
+		s.client, s.backend = newClient(o), &localBackend{root: filepath.FromSlash(p.root)}
+	case "mem":
+		s.client, s.backend = newClient(o), newMemoryBackend()
+	case "s3":
+		err = s.openS3(ctx, o)
+	case "gs":
+		err = s.openGCS(o)
+	default:
+		err = errors.New("this names a bucket that a program opened itself, and only that program can read it")
+	}
+	if err != nil {
+		return nil, s.fail("open", "", err)
+	}
+	return s, nil
+}
+
+// Open returns the store at another location, with the same options. It shares
+// s's client, credentials and connections if the scheme and parameters are the
+// same, or if location is in s's bucket and has no parameters. So a URL that s
+// gave out opens again, even in memory.
+func (s *Store) Open(ctx context.Context, location string) (*Store, error) {
+	p, prefix, err := parseLocation(location)
+	if err != nil {
+		return nil, err
+	}
+	if p.scheme == s.place.scheme && p.scheme != "file" && location != "mem://" {
+		sameParams := p.params.Encode() == s.place.params.Encode()
+		if p.bucket == s.place.bucket && (sameParams || len(p.params) == 0) {
+			return &Store{client: s.client, backend: s.backend, place: s.place, prefix: prefix}, nil
+		}
+		if sameParams && s.dial != nil {
+			return &Store{client: s.client, backend: s.dial(p.bucket), place: p, prefix: prefix}, nil
+		}
+	}
+	return Open(ctx, location, &s.opts)
+}
+
+// URL returns an object's percent-encoded URI, without parameters or
+// credentials. URL("") is the store's root, and ends in a slash.
+func (s *Store) URL(name string) string {
+	path := url.URL{Path: "/" + strings.TrimPrefix(s.place.root, "/") + s.prefix + name}
+	return s.place.scheme + "://" + s.place.bucket + path.EscapedPath()
+}
+
+// Split is the inverse of [Store.URL]: it returns a location to open, and the
+// name of the object in it. A fragment is ignored.
+func Split(uri string) (folder, name string, err error) {
+	uri, _, _ = strings.Cut(uri, "#")
+	uri, query, hasQuery := strings.Cut(uri, "?")
+	scheme := schemePattern.FindString(uri)
+	cut := strings.LastIndexByte(uri, '/') + 1
+	if scheme == "" || cut == len(scheme) || cut == len(uri) {
+		return "", "", fmt.Errorf("%q is not the URI of an object, such as s3://bucket/name", uri)
+	}
+	if name, err = url.PathUnescape(uri[cut:]); err != nil {
+		return "", "", fmt.Errorf("%q: %w", uri, err)
+	}
+	if folder = uri[:cut]; hasQuery {
+		folder += "?" + query
+	}
+	return folder, name, nil
+}
+
+// Bucket returns the store's S3 or GCS bucket, and the prefix of its keys
+// there. Both are empty for other stores.
+func (s *Store) Bucket() (bucket, prefix string) {
+	if s.place.bucket == "" {
+		return "", ""
+	}
+	return s.place.bucket, s.prefix
+}
+
+// Within reports whether s lies in parent, and where: prefix is empty if they
+// are the same folder, and otherwise ends in a slash.
+func (s *Store) Within(parent *Store) (prefix string, ok bool) {
+	a, b := s.place, parent.place
+	inner, outer := a.root+s.prefix, b.root+parent.prefix
+	switch {
+	case a.scheme != b.scheme || a.bucket != b.bucket:
+		return "", false
+	case a.scheme == "file":
+		// Listings follow links, so either spelling of the path can put s inside.
+		if !strings.HasPrefix(inner, outer) {
+			inner, outer = resolveLinks(inner), resolveLinks(outer)
+		}
+	case a.bucket != "":
+		if x, y := a.params.Get("endpoint"), b.params.Get("endpoint"); x != y && x != "" && y != "" {
+			return "", false
+		}
+	case s.backend.(*driverBackend).bucket != parent.backend.(*driverBackend).bucket:
+		return "", false
+	}
+	if prefix, ok = strings.CutPrefix(inner, outer); !ok {
+		return "", false
+	}
+	return prefix, true
+}
+
+// resolveLinks resolves the symbolic links in as much of a folder's path as exists.
+func resolveLinks(folder string) string {
+	missing := ""
+	for dir := filepath.Clean(folder); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			return asFolder(filepath.ToSlash(filepath.Join(resolved, missing)))
+		}
+		missing = filepath.Join(filepath.Base(dir), missing)
+	}
+	return folder
+}

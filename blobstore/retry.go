@@ -1,0 +1,140 @@
+package blobstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	// A busy store gets about ten seconds to recover. One that cannot be reached,
+	// or says nothing, has used its time in waiting and gets few attempts.
+	manyAttempts = 10
+	fewAttempts  = 3
+	firstBackoff = 25 * time.Millisecond
+	maxBackoff   = 4 * time.Second
+	stallTimeout = 30 * time.Second
+)
+
+// transient marks an error after which the request is made again, until so
+// many attempts have failed in a row.
+type transient struct {
+	error
+	attempts int
+}
+
+func (t transient) Unwrap() error { return t.error }
+
+var errStalled = errors.New("the store stopped responding")
+
+// do makes a request, with retries, in one of the client's slots.
+func (c *client) do(ctx context.Context, request func(*attempt) error) error {
+	if err := c.acquire(ctx); err != nil {
+		return err
+	}
+	defer c.free()
+	for failures := 1; ; failures++ {
+		a := c.begin(ctx)
+		err := a.explain(request(a))
+		a.end()
+		if err == nil {
+			return nil
+		}
+		if err := c.backOff(ctx, err, failures); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *client) acquire(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case c.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *client) free() { <-c.slots }
+
+// backOff waits and returns nil if err deserves another attempt. Otherwise it
+// returns the error to report.
+func (c *client) backOff(ctx context.Context, err error, failures int) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	t, ok := errors.AsType[transient](err)
+	if !ok {
+		return err
+	}
+	if failures >= t.attempts {
+		return fmt.Errorf("gave up after %d attempts: %w", failures, t.error)
+	}
+	delay := min(firstBackoff<<(failures-1), maxBackoff)
+	if c.dial != nil { // Only in the cloud, so that simulations repeat exactly.
+		delay = delay/2 + rand.N(delay)
+	}
+	return sleep(ctx, delay)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// An attempt is one metered request, cancelled if it stops making progress.
+type attempt struct {
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	meters   meters
+	stall    time.Duration
+	watchdog *time.Timer // nil when there is no stall timeout
+}
+
+func (c *client) begin(ctx context.Context) *attempt {
+	a := &attempt{meters: metersOf(ctx), stall: c.stall}
+	a.ctx, a.cancel = context.WithCancelCause(ctx)
+	if a.stall > 0 {
+		a.watchdog = time.AfterFunc(a.stall, func() { a.cancel(errStalled) })
+	}
+	a.meters.add(1, 0)
+	return a
+}
+
+// watch gives the attempt a fresh stall timeout.
+func (a *attempt) watch() {
+	if a.watchdog != nil {
+		a.watchdog.Reset(a.stall)
+	}
+}
+
+// rest stops the stall timeout, while it is the caller who is slow.
+func (a *attempt) rest() {
+	if a.watchdog != nil {
+		a.watchdog.Stop()
+	}
+}
+
+func (a *attempt) end() {
+	a.rest()
+	a.cancel(nil)
+}
+
+// explain replaces the cancellation that a stall causes with its reason.
+func (a *attempt) explain(err error) error {
+	if err != nil && errors.Is(context.Cause(a.ctx), errStalled) {
+		return transient{fmt.Errorf("%w for %v", errStalled, a.stall), fewAttempts}
+	}
+	return err
+}
