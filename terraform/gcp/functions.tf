@@ -1,0 +1,81 @@
+locals {
+  archive = "${coalesce(var.archive_dir, "${path.module}/../../dist")}/gcs.zip"
+  functions = {
+    indexer    = merge(var.indexer, { entry_point = "Index" })
+    maintainer = merge(var.maintainer, { entry_point = "Maintain", max_instances = 1, concurrency = 1 })
+  }
+  function_urls = { for function, made in google_cloudfunctions2_function.function : function => made.service_config[0].uri }
+}
+
+resource "google_storage_bucket" "source" {
+  project                     = var.project
+  name                        = "${var.name}-source-${data.google_project.current.number}"
+  location                    = var.region
+  uniform_bucket_level_access = true
+  public_access_prevention    = "enforced"
+  force_destroy               = true
+  labels                      = var.labels
+}
+
+resource "google_storage_bucket_object" "source" {
+  bucket = google_storage_bucket.source.name
+  # A new name is what makes the functions build again.
+  name   = "gcs-${try(filesha256(local.archive), "missing")}.zip"
+  source = local.archive
+
+  lifecycle {
+    precondition {
+      condition     = fileexists(local.archive)
+      error_message = "${local.archive} is missing. Run `scripts/build-functions gcp`, or set archive_dir."
+    }
+  }
+}
+
+resource "google_cloudfunctions2_function" "function" {
+  for_each = local.functions
+
+  project  = var.project
+  location = var.region
+  name     = "${var.name}-${each.key}"
+  labels   = var.labels
+
+  build_config {
+    runtime         = var.runtime
+    entry_point     = each.value.entry_point
+    service_account = google_service_account.account["builder"].name
+
+    source {
+      storage_source {
+        bucket = google_storage_bucket.source.name
+        object = google_storage_bucket_object.source.name
+      }
+    }
+  }
+
+  service_config {
+    service_account_email            = google_service_account.account["function"].email
+    ingress_settings                 = "ALLOW_INTERNAL_ONLY"
+    available_memory                 = "${each.value.memory_mb}Mi"
+    available_cpu                    = tostring(each.value.cpus)
+    timeout_seconds                  = each.value.timeout_seconds
+    max_instance_count               = each.value.max_instances
+    max_instance_request_concurrency = each.value.concurrency
+
+    environment_variables = {
+      CHUNKDEX_DATA    = local.data_url
+      CHUNKDEX_INDEX   = local.index_url
+      CHUNKDEX_KEYS    = join(",", var.keys)
+      CHUNKDEX_TOKENS  = join(",", var.tokens)
+      CHUNKDEX_TIMEOUT = "${each.value.timeout_seconds}s"
+      # Temporary files count as memory here, so the heap gets less than all of it.
+      GOMEMLIMIT = "${floor(each.value.memory_mb * 0.6)}MiB"
+    }
+  }
+
+  depends_on = [
+    google_project_iam_member.builder,
+    google_project_iam_member.builder_sources,
+    google_storage_bucket_iam_member.function_data,
+    google_storage_bucket_iam_member.function_index,
+  ]
+}
