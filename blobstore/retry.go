@@ -113,9 +113,11 @@ func (c *client) begin(ctx context.Context) *attempt {
 }
 
 // watch gives the attempt a fresh stall timeout.
-func (a *attempt) watch() {
+func (a *attempt) watch() { a.watchFor(a.stall) }
+
+func (a *attempt) watchFor(d time.Duration) {
 	if a.watchdog != nil {
-		a.watchdog.Reset(a.stall)
+		a.watchdog.Reset(d)
 	}
 }
 

@@ -3,11 +3,157 @@ package blobstore
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
 
-	"gocloud.dev/blob"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-func (s *Store) openS3(context.Context, Options) error { return errors.ErrUnsupported }
-func (s *Store) openGCS(Options) error                 { return errors.ErrUnsupported }
-func (s *Store) adoptS3(*blob.Bucket, Options) bool    { return false }
-func (s *Store) adoptGCS(*blob.Bucket, Options) bool   { return false }
+type s3Backend struct {
+	*s3Account
+	name         string
+	bucketRegion atomic.Pointer[string]
+	check        bucketCheck
+}
+
+// callS3 makes one request in the bucket's region, and translates its error.
+func callS3[In, Out any](ctx context.Context, b *s3Backend, call func(context.Context, In, ...func(*s3.Options)) (Out, error), in In, opts ...func(*s3.Options)) (Out, error) {
+	region := *b.bucketRegion.Load()
+	out, err := call(ctx, in, append(opts, func(o *s3.Options) { o.Region = region })...)
+	if err != nil {
+		return out, b.translate(err, region)
+	}
+	b.check.exists.Store(true)
+	return out, nil
+}
+
+func (b *s3Backend) translate(err error, region string) error {
+	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
+	switch {
+	case strings.Contains(err.Error(), "get identity: "): // The SDK has no type for this.
+		return fmt.Errorf("%w: no usable AWS credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or add ?anonymous=true for a public bucket: %w", ErrDenied, err)
+	case unsent:
+		return networkError(err)
+	case !ok:
+		return err
+	}
+	status, code := reply.HTTPStatusCode(), ""
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		code = api.ErrorCode()
+		err = fmt.Errorf("HTTP %d: %w", status, api)
+	} else if status < 300 || status >= 500 {
+		return networkError(err) // The reply was cut short or garbled.
+	}
+	redirected := status/100 == 3 || code == "AuthorizationHeaderMalformed" || code == "IllegalLocationConstraintException"
+	if actual := reply.Response.Header.Get("X-Amz-Bucket-Region"); actual != "" && actual != region && (redirected || status == http.StatusBadRequest) {
+		b.bucketRegion.Store(&actual)
+		return transient{fmt.Errorf("the bucket is in another region: set AWS_REGION=%s: %w", actual, err), manyAttempts}
+	}
+	switch {
+	case redirected:
+		return fmt.Errorf("the bucket may not be in %s: set AWS_REGION to its region: %w", region, err)
+	case code == "NoSuchBucket", code == "InvalidBucketName":
+		return errNoSuchBucket(b.name)
+	case code == "NoSuchUpload":
+		return err
+	case code == "InvalidObjectState":
+		return fmt.Errorf("%w: restore it first: %w", ErrArchived, err)
+	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == "ExpiredToken", code == "InvalidToken":
+		return fmt.Errorf("%w: check that the AWS credentials are current and allow s3:ListBucket and s3:GetObject, and s3:PutObject and s3:DeleteObject to write: %w", ErrDenied, err)
+	}
+	switch code {
+	case "ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "SlowDown", "InternalError", "IncompleteBody", "BadDigest":
+		return transient{err, manyAttempts}
+	}
+	return statusError(status, err)
+}
+
+func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
+// s3Object keeps whole seconds, since only listings give more.
+func s3Object(key string, size *int64, etag *string, modified *time.Time) Object {
+	return Object{key, aws.ToInt64(size), unquote(etag), aws.ToTime(modified).Truncate(time.Second)}
+}
+
+func (b *s3Backend) stat(ctx context.Context, key string) (Object, error) {
+	out, err := callS3(ctx, b, b.client.HeadObject, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
+	if err != nil {
+		return Object{}, b.check.explain(ctx, b, key, err) // A HEAD's 404 has no body to say which.
+	}
+	return s3Object(key, out.ContentLength, out.ETag, out.LastModified), nil
+}
+
+func (b *s3Backend) get(ctx context.Context, key, version string, r Range) (*response, error) {
+	in := &s3.GetObjectInput{Bucket: &b.name, Key: &key}
+	if version != "" {
+		in.IfMatch = aws.String(`"` + version + `"`)
+	}
+	if r.Length > 0 {
+		in.Range = aws.String(fmt.Sprintf("bytes=%d-%d", r.Offset, r.end()-1))
+	}
+	out, err := callS3(ctx, b, b.client.GetObject, in)
+	if err != nil {
+		return nil, err
+	}
+	resp := &response{ReadCloser: out.Body, size: -1, version: unquote(out.ETag)}
+	if out.ContentRange != nil {
+		// On a malformed header the size stays unknown, and the response is refused.
+		_, _ = fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &resp.offset, new(int64), &resp.size)
+	} else if out.ContentLength != nil {
+		resp.size = *out.ContentLength
+	}
+	return resp, nil
+}
+
+func (b *s3Backend) delete(ctx context.Context, key string) error {
+	_, err := callS3(ctx, b, b.client.DeleteObject, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	return err
+}
+
+func (b *s3Backend) seeks() bool { return true }
+
+func (b *s3Backend) list(ctx context.Context, q pageQuery) (page, error) {
+	if strings.HasSuffix(b.name, "--x-s3") || strings.HasSuffix(b.name, "--xa-s3") {
+		return page{}, fmt.Errorf("this is a directory bucket: %w", errUnordered)
+	}
+	// Without the encoding, XML could not carry every key.
+	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &q.prefix, MaxKeys: aws.Int32(int32(q.limit)), EncodingType: types.EncodingTypeUrl}
+	if token, ok := q.cursor.(string); ok {
+		in.ContinuationToken = &token
+	} else if q.after != "" {
+		in.StartAfter = &q.after
+	}
+	out, err := callS3(ctx, b, b.client.ListObjectsV2, in)
+	if errors.Is(err, ErrNotFound) {
+		return page{}, errNoSuchBucket(b.name)
+	} else if err != nil {
+		return page{}, err
+	}
+	token := aws.ToString(out.NextContinuationToken)
+	if out.IsTruncated == nil || *out.IsTruncated && (token == "" || token == q.cursor) {
+		return page{}, transient{errors.New("the reply is not a whole S3 listing: check the endpoint"), fewAttempts}
+	}
+	p := page{objects: make([]Object, len(out.Contents))}
+	for i, o := range out.Contents {
+		key := aws.ToString(o.Key)
+		if out.EncodingType == types.EncodingTypeUrl {
+			if key, err = url.QueryUnescape(key); err != nil {
+				return page{}, err
+			}
+		}
+		p.objects[i] = s3Object(key, o.Size, o.ETag, o.LastModified)
+	}
+	if *out.IsTruncated {
+		p.cursor = token
+	}
+	return p, nil
+}

@@ -1,0 +1,126 @@
+package blobstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"cloud.google.com/go/storage"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/gcsblob"
+	"gocloud.dev/gcp"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+	"google.golang.org/api/option"
+)
+
+// openGCS makes no client yet, since finding credentials can take a request.
+func (s *Store) openGCS(opts Options) error {
+	params := s.place.params
+	anonymous := params.Get("access_id") == "-" || os.Getenv("STORAGE_EMULATOR_HOST") != ""
+	for name := range params {
+		switch name {
+		case "anonymous":
+			on, err := strconv.ParseBool(params.Get(name))
+			if err != nil {
+				return fmt.Errorf("parameter %q: %w", name, err)
+			}
+			anonymous = anonymous || on
+		case "access_id", "private_key_path", "universe_domain": // The first two only sign URLs.
+		default:
+			return fmt.Errorf("parameter %q is not supported", name)
+		}
+	}
+	pool := fitTransport(&http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}, opts)
+	s.release = func() error { pool.CloseIdleConnections(); return nil }
+
+	var mu sync.Mutex
+	var native *storage.Client
+	bucket := s.place.bucket
+	s.useGCS(opts, func() (_ *storage.Client, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if native == nil { // A failure is not kept, since it may pass.
+			native, err = dialGCS(pool, bucket, params.Get("universe_domain"), anonymous)
+		}
+		return native, err
+	})
+	return nil
+}
+
+func dialGCS(pool http.RoundTripper, bucket, universe string, anonymous bool) (*storage.Client, error) {
+	ctx := context.Background() // The credentials outlive any one call.
+	opener := &gcsblob.URLOpener{Client: gcp.NewAnonymousHTTPClient(singleUseTransport{pool})}
+	if universe != "" {
+		opener.Options.ClientOptions = []option.ClientOption{option.WithUniverseDomain(universe)}
+	}
+	if !anonymous {
+		tokenCtx := context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: pool, Timeout: stallTimeout})
+		creds, err := google.FindDefaultCredentialsWithParams(tokenCtx, google.CredentialsParams{
+			Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}, UniverseDomain: universe,
+		})
+		if err != nil {
+			return nil, errGoogleCredentials(err)
+		}
+		opener.Client.Transport = &oauth2.Transport{Base: opener.Client.Transport, Source: creds.TokenSource}
+	}
+	b, err := opener.OpenBucketURL(ctx, &url.URL{Scheme: "gs", Host: bucket})
+	if err != nil {
+		return nil, err
+	}
+	var native *storage.Client
+	b.As(&native)
+	return native, nil
+}
+
+func errGoogleCredentials(err error) error {
+	return fmt.Errorf("%w: no usable Google credentials: run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or add ?anonymous=true for a public bucket: %w", ErrDenied, err)
+}
+
+// adoptGCS takes over the client of a gcsblob bucket, and learns its name and
+// prefix from a read that it never sends. Requests go through the native client,
+// since gcsblob rewrites some keys and reports a denied request as not found.
+func (s *Store) adoptGCS(b *blob.Bucket, opts Options) bool {
+	var native *storage.Client
+	if !b.As(&native) {
+		return false
+	}
+	s.place.scheme = "gs"
+	_, _ = b.NewReader(context.Background(), "-", &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
+		if handle := (**storage.ObjectHandle)(nil); as(&handle) {
+			key := (*handle).ObjectName()
+			s.place.bucket, s.prefix = (*handle).BucketName(), key[:len(key)-1]
+		}
+		return errProbe
+	}})
+	s.useGCS(opts, func() (*storage.Client, error) { return native, nil })
+	return true
+}
+
+func (s *Store) useGCS(opts Options, connect func() (*storage.Client, error)) {
+	s.client = newCloudClient(opts, func(bucket string) backend { return &gcsBackend{connect: connect, name: bucket} })
+	s.backend = s.dial(s.place.bucket)
+}
+
+// singleUseTransport allows one request under a context from [singleUse]. The
+// GCS client would otherwise reopen a broken download without pause or limit.
+type singleUseTransport struct{ http.RoundTripper }
+
+type usedKey struct{}
+
+func singleUse(ctx context.Context) context.Context {
+	return context.WithValue(ctx, usedKey{}, new(atomic.Bool))
+}
+
+func (t singleUseTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if used, ok := r.Context().Value(usedKey{}).(*atomic.Bool); ok && used.Swap(true) && r.Response == nil {
+		return nil, errors.New("the connection broke")
+	}
+	return t.RoundTripper.RoundTrip(r)
+}
