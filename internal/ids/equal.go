@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/chunkdex/chunkdex/internal/cell"
+	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -51,36 +53,65 @@ func isPlainInteger(text []byte) bool {
 	return len(text) > 0 && len(text) < 40 && text[0] != '0'
 }
 
-// EqualProbes returns hashes of which a chunk must hold one if `column = literal`
-// is true, or ambiguous, of any of its rows. It is not ok if a column with
-// these traits may hold an equal value under some other hash.
+// EqualProbes is LeafProbes for `column = literal`. It refuses a Float64, which
+// as a member of an IN list changes how the others compare, and which has lost
+// the digits that cells are compared with.
 func EqualProbes(literal value.Value, traits Traits, seed uint64) (hashes []uint64, ok bool) {
+	if literal.Kind() == value.Float64 {
+		return nil, false
+	}
+	return LeafProbes(predicate.Compare("", predicate.Eq, literal).Plan().Leaf, traits, seed)
+}
+
+// LeafProbes returns hashes of which a key index has one for every chunk where
+// an equality or an IN is true, or ambiguous, of some row. It is not ok for other
+// tests, or if a column with these traits may hold an equal value in another form.
+func LeafProbes(l *predicate.Leaf, traits Traits, seed uint64) (hashes []uint64, ok bool) {
+	if l.Equals() == nil {
+		return nil, false
+	}
 	var s speller
-	for kind := value.Bool; kind <= value.Map; kind++ {
-		if value.Kinds(traits).Has(kind) && !s.addEquals(literal, kind, traits) {
+	for kind := value.Bool; !kind.Nested(); kind++ {
+		if !value.Kinds(traits).Has(kind) {
+			continue
+		}
+		equals, ok := equalsOfKind(l, kind, traits)
+		if !ok {
 			return nil, false
 		}
-	}
-	for _, f := range s.forms {
-		hashes = append(hashes, f.hash(seed))
+		for _, v := range equals {
+			hashes = append(hashes, s.stored(v)[0].hash(seed))
+		}
 	}
 	return distinct(hashes), true
 }
 
-// addEquals adds the forms of all values of a kind that equal the literal, if it can.
-func (s *speller) addEquals(literal value.Value, kind value.Kind, traits Traits) bool {
-	quoted := literal.Kind() == value.Text
+// equalsOfKind returns values that have the hashes of all of a kind that make l true.
+func equalsOfKind(l *predicate.Leaf, kind value.Kind, traits Traits) (equals []value.Value, ok bool) {
+	reading := l.Domain()
 	switch {
-	case quoted && (kind == value.Text || kind == value.Cell):
-		s.addText(literal.Bytes())
-		return true
-	case quoted && kind == value.UUID:
-		s.addText(literal.Bytes())
-		return s.forms[len(s.forms)-1].class == asGUID
-	case kind == value.Int || kind == value.Uint || kind == value.Numeral || kind == value.Cell && traits&oddNumbers == 0:
-		n, r := cell.Number(literal)
-		s.add(asNumber, n.AppendText(s.buf))
-		return r == cell.Yes && isPlainInteger(bytes.TrimPrefix(literal.AppendText(nil), []byte("-")))
+	case kind == value.Numeral && reading == order.Text:
+		equals, ok = l.EqualsAs(kind)
+		for i, v := range equals {
+			equals[i] = value.OfBytes(value.Numeral, v.Bytes())
+		}
+		return equals, ok
+	case reading == order.TextAsNumber && (kind == value.Numeral || kind == value.Cell && traits&oddNumbers == 0):
+	case reading == order.TextAsTime && kind == value.Cell && traits&oddTimes == 0:
+	default:
+		return l.EqualsAs(kind)
 	}
-	return false
+	// Each such cell is spelt as the value that it reads as prints.
+	keys, _ := l.Keys(reading)
+	for i := 0; i < len(keys); i += 2 {
+		if i+1 == len(keys) || keys[i+1] != order.After(keys[i]) {
+			return nil, false
+		}
+		v := order.Value(reading, []byte(keys[i]))
+		equals = append(equals, v)
+		if date, ok := dateAt(v); ok {
+			equals = append(equals, date)
+		}
+	}
+	return equals, true
 }

@@ -97,10 +97,17 @@ func (s *speller) addNumber(text []byte) bool {
 // addInstant adds a time as a timestamp and, at midnight, as a date.
 func (s *speller) addInstant(t value.Value) {
 	seconds, nanos := t.Instant()
-	s.add(asPrinted, value.OfTimestamp(seconds, int64(nanos)).AppendText(s.buf))
-	if seconds%86400 == 0 && nanos == 0 {
-		s.add(asPrinted, value.OfDate(seconds/86400).AppendText(s.buf))
+	t = value.OfTimestamp(seconds, int64(nanos))
+	s.add(asPrinted, t.AppendText(s.buf))
+	if date, ok := dateAt(t); ok {
+		s.add(asPrinted, date.AppendText(s.buf))
 	}
+}
+
+// dateAt returns the date that begins at v, if v is a timestamp at midnight.
+func dateAt(v value.Value) (date value.Value, ok bool) {
+	seconds, nanos := v.Instant()
+	return value.OfDate(seconds / 86400), v.Kind() == value.Timestamp && seconds%86400 == 0 && nanos == 0
 }
 
 // stored returns the forms of a value in a row. NULLs and objects have none.

@@ -5,8 +5,36 @@ import "encoding/binary"
 const (
 	plainGUID  = 32
 	dashedGUID = 36
-	eachByte   = 0x01010101_01010101
+	isPair     = 1 << 8
 )
+
+// hexPairs has, for two hex digits read as one little-endian number, their
+// byte and isPair. Little of it is ever touched, so it stays in the cache.
+var hexPairs [1 << 16]uint16
+
+func init() {
+	const digits = "0123456789abcdef0123456789ABCDEF"
+	for high, first := range digits {
+		for low, second := range digits {
+			hexPairs[first|second<<8] = uint16(high%16<<4 | low%16 | isPair)
+		}
+	}
+}
+
+func pairAt(text []byte, at int) uint64 {
+	return uint64(hexPairs[binary.LittleEndian.Uint16(text[at:at+2])])
+}
+
+// hexPair reads the two hex digits at the start of text.
+func hexPair(text []byte) (b byte, ok bool) {
+	if len(text) < 2 {
+		return 0, false
+	}
+	pair := pairAt(text, 0)
+	return byte(pair), pair != 0
+}
+
+func notHex(r rune) bool { return r > 'f' || hexPairs[r|'0'<<8] == 0 }
 
 // parseGUID reads 32 hex digits in either case, with or without the usual four
 // dashes, and with or without braces.
@@ -14,41 +42,21 @@ func parseGUID(guid *[16]byte, text []byte) bool {
 	if n := len(text); (n == plainGUID+2 || n == dashedGUID+2) && text[0] == '{' && text[n-1] == '}' {
 		text = text[1 : n-1]
 	}
-	le := binary.LittleEndian
-	var w0, w1, w2, w3 uint64
-	switch {
-	case len(text) == plainGUID:
-		w0, w1, w2, w3 = le.Uint64(text), le.Uint64(text[8:]), le.Uint64(text[16:]), le.Uint64(text[24:])
-	case len(text) == dashedGUID && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-':
-		w0, w3 = le.Uint64(text), le.Uint64(text[28:])
-		w1 = uint64(le.Uint32(text[9:])) | uint64(le.Uint32(text[14:]))<<32
-		w2 = uint64(le.Uint32(text[19:])) | uint64(le.Uint32(text[24:]))<<32
-	default:
+	dash := 0
+	if len(text) == dashedGUID && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' {
+		dash = 1
+	} else if len(text) != plainGUID {
 		return false
 	}
-	if hexBytes(w0)&hexBytes(w1)&hexBytes(w2)&hexBytes(w3) != 0x80*eachByte {
-		return false
-	}
-	le.PutUint64(guid[:], decodeHex(w0)|decodeHex(w1)<<32)
-	le.PutUint64(guid[8:], decodeHex(w2)|decodeHex(w3)<<32)
-	return true
+	// The pairs lie 16 bits apart: the even ones in one word, the odd ones in another.
+	const flags = isPair * 0x0001_0001_0001_0001
+	third, fourth, fifth := text[12+2*dash:][:4], text[16+3*dash:][:4], text[len(text)-12:][:12]
+	even := pairAt(text, 0) | pairAt(text, 4)<<16 | pairAt(text, 8+dash)<<32 | pairAt(third, 0)<<48
+	odd := pairAt(text, 2) | pairAt(text, 6)<<16 | pairAt(text, 10+dash)<<32 | pairAt(third, 2)<<48
+	valid := even & odd & flags
+	binary.LittleEndian.PutUint64(guid[:], (even^flags)|(odd^flags)<<8)
+	even = pairAt(fourth, 0) | pairAt(fifth, 0)<<16 | pairAt(fifth, 4)<<32 | pairAt(fifth, 8)<<48
+	odd = pairAt(fourth, 2) | pairAt(fifth, 2)<<16 | pairAt(fifth, 6)<<32 | pairAt(fifth, 10)<<48
+	binary.LittleEndian.PutUint64(guid[8:], (even^flags)|(odd^flags)<<8)
+	return valid&even&odd == flags
 }
-
-// hexBytes sets the top bit of each byte of w that is a hex digit. Adding
-// 0x80-c to an ASCII byte sets its top bit if it is at least c.
-func hexBytes(w uint64) uint64 {
-	lower := w | 0x20*eachByte
-	digits := (w + (0x80-'0')*eachByte) &^ (w + (0x80-'9'-1)*eachByte)
-	letters := (lower + (0x80-'a')*eachByte) &^ (lower + (0x80-'f'-1)*eachByte)
-	return (digits | letters) &^ w & (0x80 * eachByte)
-}
-
-// decodeHex turns eight hex digits into four bytes, both in little-endian order.
-func decodeHex(w uint64) uint64 {
-	w = w&(0x0f*eachByte) + 9*(w>>6&eachByte)
-	w = (w<<4 | w>>8) & 0x00ff00ff_00ff00ff
-	w = (w | w>>8) & 0x0000ffff_0000ffff
-	return (w | w>>16) & 0xffffffff
-}
-
-func notHex(r rune) bool { return (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'f') }

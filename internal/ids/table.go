@@ -72,6 +72,7 @@ func (s *sieve) passes(mark uint64) bool {
 // markOf sums up the first and last eight bytes of text, without regard to
 // braces or letter case, so that all spellings of a GUID have one mark.
 func markOf(text []byte) (mark uint64) {
+	const lowerCase = 0x20202020_20202020
 	if len(text) >= plainGUID && text[0] == '{' {
 		text = text[1 : len(text)-1]
 	}
@@ -81,8 +82,8 @@ func markOf(text []byte) (mark uint64) {
 		}
 		return mark
 	}
-	first := binary.LittleEndian.Uint64(text) | 0x20*eachByte
-	last := binary.LittleEndian.Uint64(text[len(text)-8:]) | 0x20*eachByte
+	first := binary.LittleEndian.Uint64(text) | lowerCase
+	last := binary.LittleEndian.Uint64(text[len(text)-8:]) | lowerCase
 	high, low := bits.Mul64(first, last^0xa0761d6478bd642f)
 	return high ^ low
 }

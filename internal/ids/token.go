@@ -2,7 +2,6 @@ package ids
 
 import (
 	"bytes"
-	"encoding/hex"
 	"slices"
 	"unsafe"
 
@@ -139,14 +138,16 @@ func appendPercented(dst, escape []byte) ([]byte, int) {
 	return append(dst, '%'), 1
 }
 
+var shortEscapes = [256]byte{'"': '"', '\'': '\'', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // appendBackslashed undoes JSON's escapes, and \' and \xHH as logs have them.
 func appendBackslashed(dst, escape []byte) ([]byte, int) {
 	const unicodeEscape = len(`\u0000`)
 	if len(escape) < 2 {
 		return append(dst, '\\'), 1
 	}
-	if short := bytes.IndexByte([]byte(`"'\/bfnrt`), escape[1]); short >= 0 {
-		return append(dst, "\"'\\/\b\f\n\r\t"[short]), 2
+	if c := shortEscapes[escape[1]]; c != 0 {
+		return append(dst, c), 2
 	}
 	if b, ok := hexPair(escape[2:]); ok && escape[1] == 'x' {
 		return append(dst, b), len(`\x22`)
@@ -158,15 +159,6 @@ func appendBackslashed(dst, escape []byte) ([]byte, int) {
 	}
 	used = max(used, 1)
 	return append(dst, value.Unescape(escape[:used])...), used
-}
-
-func hexPair(text []byte) (byte, bool) {
-	if len(text) < 2 || notHex(rune(text[0])) || notHex(rune(text[1])) {
-		return 0, false
-	}
-	var b [1]byte
-	_, err := hex.Decode(b[:], text[:2])
-	return b[0], err == nil
 }
 
 // selectiveTokens returns the few tokens of a VALUE that fewest rows are likely
