@@ -1,0 +1,101 @@
+package parquet
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chunkdex/chunkdex/chunks"
+)
+
+type scan struct {
+	rows      *rowReader
+	sink      chunks.Sink
+	chunkRows int64
+	locate    bool // every column is read, so chunks can be read again
+	layout    []byte
+	nextRow   int64
+}
+
+func (parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
+	foot, err := readFooter(ctx, f)
+	if err != nil {
+		return err
+	}
+	schema, err := newSchema(foot.elements)
+	if err != nil {
+		return chunks.Faultf("the Parquet schema cannot be read: %v", err)
+	}
+	if err := foot.check(schema); err != nil {
+		return err
+	}
+	rows := newRowReader(schema, schema.choose(columns))
+	fetch := newFetcher(ctx, f, foot, rows.leaves)
+	defer func() {
+		fetch.cancel()
+		rows.close() // waits for pages, whose loading can start requests
+		fetch.running.Wait()
+	}()
+	if len(foot.groups) == 0 || len(schema.leaves) == 0 {
+		return sink.Batch(&rows.batch)
+	}
+	s := scan{rows: rows, sink: sink, chunkRows: opts.ChunkRows, locate: len(rows.leaves) == len(schema.leaves)}
+	if s.chunkRows <= 0 {
+		s.chunkRows = chunks.DefaultChunkRows
+	}
+	for i, group := range foot.groups {
+		if i == 0 || !slices.EqualFunc(group.columns, foot.groups[i-1].columns, sameCodec) {
+			s.layout = encodeLayout(foot.elements, group.columns)
+		}
+		if err := fetch.open(group); err != nil {
+			return err
+		}
+		for left := group.rows; left > 0; left -= s.chunkRows {
+			if err := s.chunk(ctx, min(left, s.chunkRows)); err != nil {
+				return err
+			}
+		}
+		if err := rows.checkEnd(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sameCodec(a, b columnChunk) bool { return a.codec == b.codec }
+
+// chunk delivers a chunk. After a fault, the rows before it make a shorter one.
+func (s *scan) chunk(ctx context.Context, rows int64) error {
+	for _, l := range s.rows.leaves {
+		l.used = span{}
+	}
+	given, own, err := s.rows.deliver(ctx, s.nextRow, rows, s.sink.Batch)
+	if _, fault := errors.AsType[*chunks.FormatError](err); err != nil && (!own || !fault || given == 0) {
+		return err
+	}
+	c := chunks.Chunk{FirstRow: s.nextRow, Rows: given, Layout: s.layout}
+	if s.nextRow += given; s.locate {
+		c.Locator = encodeLocator(s.rows.leaves)
+	}
+	if err := s.sink.EndChunk(c); err != nil {
+		return err
+	}
+	return err
+}
+
+// checkEnd refuses values beyond a row group's last row, which would go unseen.
+func (r *rowReader) checkEnd() (err error) {
+	defer recoverFault(&err)
+	for _, l := range r.leaves {
+		left := len(l.reps) - l.next
+		if left == 0 {
+			if left, err = l.available(); err != nil {
+				return err
+			}
+		}
+		if left > 0 {
+			return l.fault(errors.New("the column has more rows than its row group"))
+		}
+	}
+	return nil
+}
