@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 	"strings"
@@ -138,10 +139,13 @@ func FuzzCell(f *testing.F) {
 		if again, _ := ParseNum([]byte(n.String())); again != n {
 			t.Errorf("%v reads back as %v", n, again)
 		}
-		if below, above := n.Shorten(); below.Compare(n) > 0 || above.Compare(n) < 0 {
-			t.Errorf("%v is not between %v and %v", n, below, above)
+		if back := NumOfKey(n.AppendKey(nil)); back != n {
+			t.Errorf("the key of %v reads back as %v", n, back)
 		}
 		m, ok := ParseNum([]byte(other))
+		if bytes.Compare(n.AppendKey(nil), m.AppendKey(nil)) != n.Compare(m) {
+			t.Errorf("the keys of %v and %v are out of order", n, m)
+		}
 		if r == No || !ok || !n.IsFinite() || !m.IsFinite() || strings.Contains(n.String()+m.String(), "e") {
 			return
 		}

@@ -104,22 +104,6 @@ func (n Num) float(size int) float64 {
 	return f
 }
 
-// Shorten returns the nearest numbers of at most 19 digits that n lies between.
-func (n Num) Shorten() (below, above Num) {
-	if n.tail == "" {
-		return n, n
-	}
-	n.tail = ""
-	larger := n
-	if larger.head++; larger.head == powersOfTen[headDigits] {
-		larger.head, larger.exp = larger.head/10, larger.exp+1
-	}
-	if n.class == negative {
-		return larger, n
-	}
-	return n, larger
-}
-
 // String returns the canonical text.
 func (n Num) String() string { return string(n.AppendText(nil)) }
 
