@@ -45,7 +45,7 @@ func Bool(v value.Value) (truth bool, r Reading) {
 	if v.Kind() == value.Bool {
 		return v.Bool(), Yes
 	}
-	if b := trim(v.Bytes()); Textual(v.Kind()) && len(b) <= len("false") {
+	if b := trim(v.Bytes()); Textual(v.Kind()) && len(b) <= len("false") && (len(b) == 1 || len(b) > 1 && isLetter(b[0])) {
 		var buf [8]byte
 		switch string(appendLower(buf[:0], b)) {
 		case "true", "t", "yes", "y", "1":

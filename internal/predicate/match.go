@@ -148,7 +148,7 @@ func (m *matcher) applyFlat(column *value.Vector, keep []bool) {
 	case column.Dict != nil:
 		m.applyDict(column, keep)
 	case len(column.Ints) > 0 && len(keys) <= maxEdges:
-		edges, flip := m.findEdges(column.Type, keys), signFlip(column.Type)
+		edges, flip := m.findEdges(column.Type, keys), order.SignFlip(column.Type)
 		for row, n := range column.Ints {
 			keep[row] = inside(edges, n^flip) && keep[row]
 		}
@@ -192,14 +192,6 @@ func (m *matcher) applyDict(column *value.Vector, keep []bool) {
 	}
 }
 
-// signFlip is what to XOR a vector's Ints with, to order them as signed numbers.
-func signFlip(t *value.Type) int64 {
-	if t.Kind == value.Uint {
-		return math.MinInt64
-	}
-	return 0
-}
-
 // findEdges translates keys into the integers at which the set starts and stops.
 func (m *matcher) findEdges(t *value.Type, keys order.Set) []int64 {
 	if m.edgesOf == t {
@@ -210,7 +202,7 @@ func (m *matcher) findEdges(t *value.Type, keys order.Set) []int64 {
 		if t.Kind == value.Float32 || t.Kind == value.Float64 {
 			m.key = order.AppendFloat(m.key[:0], order.OfRank(n))
 		} else {
-			m.key = order.AppendInt(m.key[:0], t, n^signFlip(t))
+			m.key = order.AppendInt(m.key[:0], t, n^order.SignFlip(t))
 		}
 		return string(m.key) >= key
 	}

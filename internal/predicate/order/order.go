@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -36,6 +38,13 @@ const (
 	Integer
 	Decimal // of scale 0; each further digit of scale adds one
 )
+
+var domainNames = [...]string{
+	"null", "text", "text as number", "text as time", "text as time of day", "text as boolean", "boolean", "float",
+	"double", "binary", "uuid", "date", "time of day", "timestamp", "integer", "decimal",
+}
+
+func (d Domain) String() string { return domainNames[min(d, Decimal)] }
 
 // Textual reports whether the domain is a reading of text.
 func (d Domain) Textual() bool { return d >= Text && d <= TextAsBool }
@@ -113,6 +122,14 @@ func AppendInt(dst []byte, t *value.Type, n int64) []byte {
 	return dst
 }
 
+// SignFlip is what to XOR a vector's Ints with, to order them as signed numbers.
+func SignFlip(t *value.Type) int64 {
+	if t.Kind == value.Uint {
+		return math.MinInt64
+	}
+	return 0
+}
+
 // AppendFloat appends the key of a float. The zeros are one, and NaN is highest.
 func AppendFloat(dst []byte, f float64) []byte { return appendOrdered(dst, Rank(f)) }
 
@@ -183,4 +200,14 @@ func Value(d Domain, key []byte) value.Value {
 		return value.OfTime(n)
 	}
 	return value.OfBytes(value.Numeral, cell.NumOfKey(key).AppendText(nil))
+}
+
+// Show returns a key's value as text that is safe to print, with text in quotes.
+func Show(d Domain, key []byte) string {
+	shown := Value(d, key).String()
+	if d == Text {
+		shown = strconv.QuoteToGraphic(shown)
+		shown = "'" + strings.NewReplacer(`\"`, `"`, `\\`, `\\`, "'", "''").Replace(shown[1:len(shown)-1]) + "'"
+	}
+	return shown
 }

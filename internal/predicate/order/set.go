@@ -105,16 +105,3 @@ func (s Set) Meets(t Set) bool {
 	}
 	return false
 }
-
-// MaxStored is the length to which stored keys are cut. A stored key of this
-// length stands for every key that begins with it.
-const MaxStored = 64
-
-// Cut returns the part of a key that is stored.
-func Cut(key []byte) []byte { return key[:min(len(key), MaxStored)] }
-
-// Overlaps reports whether the set has a key from low to high, two stored keys.
-func (s Set) Overlaps(low, high []byte) bool {
-	at := passed(s, low)
-	return at&1 == 1 || at < len(s) && s[at][:min(len(s[at]), MaxStored)] <= string(high)
-}
