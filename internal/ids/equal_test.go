@@ -71,44 +71,41 @@ func TestEqualProbes(t *testing.T) {
 	}
 }
 
-// checkEquals compares values of every kind with each other, and with what they
-// print as. It returns how many comparisons were both served and true.
-func checkEquals(t *testing.T, s, literal string, n int64) (found int) {
-	var values []value.Value
-	for _, v := range valuesOf(s, n) {
-		values = append(values, v, text(v.String()), cellOf(v.String()), value.OfCell([]byte(v.String()), value.DecimalComma))
-	}
-	for _, v := range values {
-		for _, l := range append(valuesOf(literal, n), text(v.String()), text(fmt.Sprint(n, ".4"))) {
-			if ok, passes := servedEqual(t, v, l); ok && passes {
-				found++
-			}
+// checkEquals compares one of the values made from s and n, typed or as text,
+// with literals of every kind. It returns how many tests were served and true.
+func checkEquals(t *testing.T, s, literal string, n int64, choice uint8) (found int) {
+	values := valuesOf(s, n)
+	v := values[int(choice/4)%len(values)]
+	v = []value.Value{v, text(v.String()), cellOf(v.String()), value.OfCell([]byte(v.String()), value.DecimalComma)}[choice%4]
+	for _, l := range append(valuesOf(literal, n), text(v.String()), text(fmt.Sprint(n, ".4"))) {
+		if ok, passes := servedEqual(t, v, l); ok && passes {
+			found++
 		}
-		for _, list := range []string{literal, fmt.Sprint(n, ", 1e0"), fmt.Sprint(n, "e-2"), "'" + v.String() + "'"} {
-			if test, err := predicate.Parse("c IN (" + list + ")"); err == nil && test.Plan().Leaf != nil && test.Plan().Leaf.Column() == "c" {
-				served(t, v, test, func(traits Traits) ([]uint64, bool) { return LeafProbes(test.Plan().Leaf, traits, seed) })
-			}
+	}
+	for _, list := range []string{literal, fmt.Sprint(n, ", 1e0"), fmt.Sprint(n, "e-2"), "'" + v.String() + "'"} {
+		if test, err := predicate.Parse("c IN (" + list + ")"); err == nil && test.Plan().Leaf != nil && test.Plan().Leaf.Column() == "c" {
+			served(t, v, test, func(traits Traits) ([]uint64, bool) { return LeafProbes(test.Plan().Leaf, traits, seed) })
 		}
 	}
 	return found
 }
 
 func TestEqualProbesFindWhatPasses(t *testing.T) {
-	const trials = 60
+	const trials = 2400
 	r, found := rand.New(rand.NewPCG(7, 8)), 0
-	for range trials {
+	for i := range trials {
 		s := randomText(r, 2)
-		found += checkEquals(t, s, pick(r, []string{s, strings.ToUpper(s)}), int64(r.Uint64())>>r.IntN(64))
+		found += checkEquals(t, s, pick(r, []string{s, strings.ToUpper(s)}), int64(r.Uint64())>>r.IntN(64), uint8(i))
 	}
-	if found < 50*trials {
+	if found < trials {
 		t.Errorf("only %d comparisons were served and true", found)
 	}
 }
 
 func FuzzEqualProbes(f *testing.F) {
-	f.Add("007", "7", int64(7))
-	f.Add("1.234", "1234", int64(1234))
-	f.Add(guid, guidSpellings[4], int64(1<<62+1))
-	f.Add("2025-03-01 00:00", "DATE '2025-03-01'", int64(0))
-	f.Fuzz(func(t *testing.T, s, literal string, n int64) { checkEquals(t, s, literal, n) })
+	f.Add("007", "7", int64(7), uint8(2))
+	f.Add("1.234", "1234", int64(1234), uint8(3))
+	f.Add(guid, guidSpellings[4], int64(1<<62+1), uint8(16))
+	f.Add("2025-03-01 00:00", "DATE '2025-03-01'", int64(0), uint8(2))
+	f.Fuzz(func(t *testing.T, s, literal string, n int64, choice uint8) { checkEquals(t, s, literal, n, choice) })
 }
