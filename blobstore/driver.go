@@ -84,7 +84,9 @@ func (b *driverBackend) put(ctx context.Context, key string, content *io.Section
 	defer abandon()
 	w, err := b.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: contentType, IfNotExist: ifAbsent})
 	if err == nil {
-		if _, err = io.Copy(w, content); err != nil {
+		// Most objects are far smaller than the buffer that ReadFrom would allocate.
+		buffer := make([]byte, min(content.Size()+1, 1<<20))
+		if _, err = io.CopyBuffer(struct{ io.Writer }{w}, content, buffer); err != nil {
 			abandon()
 		}
 		err = cmp.Or(err, w.Close())

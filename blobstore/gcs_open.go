@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strconv"
 	"sync"
@@ -13,8 +12,6 @@ import (
 
 	"cloud.google.com/go/storage"
 	"gocloud.dev/blob"
-	"gocloud.dev/blob/gcsblob"
-	"gocloud.dev/gcp"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 	"google.golang.org/api/option"
@@ -42,23 +39,24 @@ func (s *Store) openGCS(opts Options) error {
 
 	var mu sync.Mutex
 	var native *storage.Client
-	bucket := s.place.bucket
 	s.useGCS(opts, func() (_ *storage.Client, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if native == nil { // A failure is not kept, since it may pass.
-			native, err = dialGCS(pool, bucket, params.Get("universe_domain"), anonymous)
+			native, err = dialGCS(pool, params.Get("universe_domain"), anonymous)
 		}
 		return native, err
 	})
 	return nil
 }
 
-func dialGCS(pool http.RoundTripper, bucket, universe string, anonymous bool) (*storage.Client, error) {
+// dialGCS does not go through gcsblob, which drops the pool for an emulator.
+func dialGCS(pool http.RoundTripper, universe string, anonymous bool) (*storage.Client, error) {
 	ctx := context.Background() // The credentials outlive any one call.
-	opener := &gcsblob.URLOpener{Client: gcp.NewAnonymousHTTPClient(singleUseTransport{pool})}
+	httpClient := &http.Client{Transport: singleUseTransport{pool}}
+	opts := []option.ClientOption{option.WithHTTPClient(httpClient)}
 	if universe != "" {
-		opener.Options.ClientOptions = []option.ClientOption{option.WithUniverseDomain(universe)}
+		opts = append(opts, option.WithUniverseDomain(universe))
 	}
 	if !anonymous {
 		tokenCtx := context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: pool, Timeout: stallTimeout})
@@ -68,15 +66,9 @@ func dialGCS(pool http.RoundTripper, bucket, universe string, anonymous bool) (*
 		if err != nil {
 			return nil, errGoogleCredentials(err)
 		}
-		opener.Client.Transport = &oauth2.Transport{Base: opener.Client.Transport, Source: creds.TokenSource}
+		httpClient.Transport = &oauth2.Transport{Base: httpClient.Transport, Source: creds.TokenSource}
 	}
-	b, err := opener.OpenBucketURL(ctx, &url.URL{Scheme: "gs", Host: bucket})
-	if err != nil {
-		return nil, err
-	}
-	var native *storage.Client
-	b.As(&native)
-	return native, nil
+	return storage.NewClient(ctx, opts...)
 }
 
 func errGoogleCredentials(err error) error {
