@@ -11,6 +11,7 @@ const (
 	// Every cold reader fetches the dictionaries, so they stay small.
 	maxDictionaryBytes = 64 << 10
 	maxRemembered      = 4096
+	longValues         = 256
 )
 
 // A dictionary holds values that the groups of one column share.
@@ -28,15 +29,19 @@ type dictionaryBuilder struct {
 }
 
 // recurs reports whether nearly all the distinct values were in earlier groups
-// too. Values that repeat only inside a group, such as a file's ETag, are
-// better left to run lengths than loaded by every reader.
+// too. Short values that come in runs, such as a file's ETag, are better left
+// to run lengths than loaded by every reader.
 func (b *dictionaryBuilder) recurs(values [][]byte) bool {
 	if b.recent == nil || len(b.recent) > maxRemembered {
 		b.recent = map[uint64]struct{}{}
 	}
-	var known, novel int
+	var known, novel, runs int
 	distinct := map[uint64]struct{}{}
-	for _, v := range values {
+	for i, v := range values {
+		if i > 0 && bytes.Equal(v, values[i-1]) {
+			continue
+		}
+		runs++
 		hash := xxh3.Hash(v)
 		if _, again := distinct[hash]; again {
 			continue
@@ -49,7 +54,7 @@ func (b *dictionaryBuilder) recurs(values [][]byte) bool {
 			b.recent[hash] = struct{}{}
 		}
 	}
-	return known > 4*novel
+	return known > 4*novel && (known >= longValues || runs > 2*len(distinct))
 }
 
 // encode returns the values' codes, adding those that are new. If they do not

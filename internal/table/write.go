@@ -21,7 +21,6 @@ type Writer struct {
 	opts    Options
 	err     error
 	offset  int64
-	newID   func() uuid.UUID
 	lastKey []byte
 
 	columns               []columnBuilder
@@ -41,7 +40,7 @@ func NewWriter(out io.Writer, opts Options) *Writer {
 	opts.GroupRows = min(cmp.Or(max(opts.GroupRows, 0), 128), maxGroupRows)
 	opts.GroupBytes = cmp.Or(max(opts.GroupBytes, 0), 32<<10)
 	opts.StripeGroups = cmp.Or(max(opts.StripeGroups, 0), 64)
-	w := &Writer{out: out, opts: opts, newID: uuid.New, columns: make([]columnBuilder, len(opts.Columns))}
+	w := &Writer{out: out, opts: opts, columns: make([]columnBuilder, len(opts.Columns))}
 	if len(opts.Columns) == 0 || opts.Columns[0].Kind != Bytes {
 		w.err = errors.New("table: the first column must hold bytes")
 	}
@@ -123,7 +122,7 @@ func (w *Writer) writeStream(column int, last bool) {
 	c.reset()
 	if s.encoding == Dictionary {
 		if c.dictionary.id == uuid.Nil {
-			c.dictionary.id = w.newID()
+			c.dictionary.id = uuid.New()
 		}
 		w.footer.dictionaries[column] = c.dictionary.id
 	}
