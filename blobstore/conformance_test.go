@@ -20,6 +20,7 @@ import (
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/fileblob"
 	_ "gocloud.dev/blob/gcsblob"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/internal/storetest"
 	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
@@ -75,6 +76,7 @@ func conform(t *testing.T, root *Store) {
 	for name, test := range map[string]func(*testing.T, *Store){
 		"missing": conformMissing, "versions": conformVersions, "ranges": conformRanges, "large": conformLarge,
 		"create": conformCreate, "list": conformList, "names": conformNames, "cancel": conformCancel,
+		"pages": conformPages,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, root.Sub(name)) })
 	}
@@ -213,6 +215,25 @@ func conformList(t *testing.T, s *Store) {
 	wantListing(ctx, t, s.Sub("a"), ListOptions{}, "b", "c/d")
 	wantRequests(t, m, 6)
 	wantListing(ctx, t, s, ListOptions{Skip: []string{"a/", "_index/"}}, "2026/a", "Z", "_index2", "a-b", "a.b/c", "a0", "é")
+}
+
+func conformPages(t *testing.T, s *Store) {
+	names := append(append([]string{"2026/a"}, numbered("_index/%04d", pageSize+10)...), "z")
+	var writers errgroup.Group
+	writers.SetLimit(16)
+	for _, name := range names {
+		writers.Go(func() error { return s.Put(t.Context(), name, nil) })
+	}
+	check(t, writers.Wait())
+	ctx, m := metered(t)
+	wantListing(ctx, t, s, ListOptions{}, names...)
+	wantRequests(t, m, 2)
+	wantListing(ctx, t, s, ListOptions{Splits: func() []string { return names[500:502] }}, names...)
+	ctx, m = metered(t)
+	wantListing(ctx, t, s, ListOptions{Skip: []string{"_index/"}}, "2026/a", "z")
+	if m.Requests() > 2 {
+		t.Errorf("skipping took %d pages", m.Requests())
+	}
 }
 
 func conformNames(t *testing.T, s *Store) {
