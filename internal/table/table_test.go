@@ -95,7 +95,7 @@ var chunkColumns = []Column{
 
 // chunkRows resembles the chunk table of files with 1 to 20 chunks each.
 func chunkRows(folder string, n int) (rows [][]Cell) {
-	rng := rand.New(rand.NewPCG(1, 1))
+	rng := rand.New(rand.NewPCG(1, uint64(folder[0])))
 	var schema strings.Builder
 	for i := range 20 {
 		fmt.Fprintf(&schema, "optional int64 field_%x_%d;", rng.Uint32(), i)
