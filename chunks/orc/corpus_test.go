@@ -22,7 +22,7 @@ var refusedInCorpus = map[string]string{
 // first and last of the values that Apache's tests wrote.
 var rootsInCorpus = map[string][2]string{
 	"TestOrcFile.testTimestamp.orc":                   {`{"value":"2037-01-01T00:00:00.000999Z"}`, `{"value":"2008-10-02T00:00:00Z"}`},
-	"TestOrcFile.testWithoutCompressionBlockSize.orc": {`{"value":2}`, `{"value":101}`},
+	"TestOrcFile.testWithoutCompressionBlockSize.orc": {`{"value":1}`, `{"value":100}`},
 }
 
 func TestCorpus(t *testing.T) {

@@ -131,15 +131,10 @@ func (t *timestamps) findOffset(seconds int64) {
 	t.offset, t.from, t.to = int64(offset), math.MinInt64, math.MaxInt64
 	from, to := instant.ZoneBounds()
 	if !from.IsZero() {
-		t.from = from.Unix()
+		t.from = seconds // from can be too early, where a zone's table gives way to its rule
 	}
 	if !to.IsZero() {
 		t.to = to.Unix()
-	}
-	// Where a zone's table gives way to its rule, the bounds can reach too far
-	// back. A value must not depend on the rows that were read before it.
-	if _, before := from.Zone(); !from.IsZero() && before != offset {
-		t.from = seconds
 	}
 }
 

@@ -48,7 +48,8 @@ def unions(array: pa.Array) -> list[str]:
     places = array.offsets.to_pylist() if array.type.mode == "dense" else range(len(array))
     columns = [[f[at] if tag == i else "null" for tag, at in zip(tags, places)] for i, f in enumerate(fields)]
     names = ["tag"] + [f"field{i}" for i in range(len(fields))]
-    return structs(names, [[str(tag) for tag in tags], *columns], len(array))
+    rows = structs(names, [[str(tag) for tag in tags], *columns], len(array))
+    return ["null" if columns[tag][i] == "null" else rows[i] for i, tag in enumerate(tags)]
 
 
 def describe(array: pa.Array) -> list[str]:

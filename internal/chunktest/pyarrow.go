@@ -104,6 +104,9 @@ func describe(dst []byte, v value.Value) []byte {
 	case value.Bool, value.Int, value.Uint:
 		return v.AppendText(dst)
 	case value.List, value.Map, value.Struct:
+		if isUnionOfNull(v) {
+			return append(dst, "null"...)
+		}
 		dst = append(append(dst, kind.String()...), '(')
 		for i, item := range v.Items() {
 			if kind == value.Struct {
@@ -127,6 +130,12 @@ func describe(dst []byte, v value.Value) []byte {
 		return strconv.AppendInt(dst, seconds*1e9+int64(nanos), 10)
 	}
 	return appendEscaped(dst, v.Bytes())
+}
+
+// isUnionOfNull finds what Arrow cannot tell from a union that is itself NULL.
+func isUnionOfNull(v value.Value) bool {
+	names := v.Names()
+	return len(names) > 1 && names[0] == "tag" && names[1] == "field0" && v.Items()[1+v.Items()[0].Int()].IsNull()
 }
 
 // appendEscaped gives printable ASCII in quotes, and anything else in hex.
