@@ -219,7 +219,8 @@ func (p *parser) like(left operand) *Expr {
 	if p.take("NULL") {
 		return constantOf(value.Value{})
 	}
-	at, text, escape := p.token.at, p.string(), ""
+	at := p.token.at
+	text, escape := p.string(), ""
 	if p.take("ESCAPE") {
 		escape = p.string()
 	}
