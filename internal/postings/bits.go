@@ -17,16 +17,23 @@ type bitWriter struct {
 
 // put writes a value that fits in n bits.
 func (w *bitWriter) put(value uint64, n uint) {
-	used := w.at & 7
-	word := w.tail | value<<used
-	binary.LittleEndian.PutUint64(w.data[w.at>>3&(blockSize-1):], word)
-	w.tail = word >> ((used + n) & 56)
-	w.at += n
+	w.at, w.tail = w.putAt(w.at, w.tail, value, n)
+}
+
+// putAt is put for loops that keep at and tail in registers.
+func (w *bitWriter) putAt(at uint, tail, value uint64, n uint) (uint, uint64) {
+	word := tail | value<<(at&7)
+	binary.LittleEndian.PutUint64(w.data[at>>3&(blockSize-1):][:8], word)
+	return at + n, word >> ((at&7 + n) & 56)
 }
 
 // rice writes value>>k zeros, a one, and the low k bits of value.
 func (w *bitWriter) rice(value uint64, k uint) {
 	zeros := uint(value >> k)
+	if n := zeros + 1 + k; n <= maxField {
+		w.put((value&(1<<k-1)<<1|1)<<zeros, n)
+		return
+	}
 	for ; zeros > 32; zeros -= 32 {
 		w.put(0, 32)
 	}
@@ -71,7 +78,14 @@ func (r *bitReader) unary() uint64 {
 	return uint64(r.at - start - 1)
 }
 
-func (r *bitReader) rice(k uint) uint64 { return r.unary()<<(k&63) | r.take(k) }
+func (r *bitReader) rice(k uint) uint64 {
+	word := r.peek()
+	if zeros := uint(bits.TrailingZeros64(word)); zeros+k < maxField {
+		r.at += zeros + 1 + k
+		return uint64(zeros)<<(k&63) | word>>((zeros+1)&63)&(1<<(k&63)-1)
+	}
+	return r.unary()<<(k&63) | r.take(k)
+}
 
 func (r *bitReader) gamma() uint64 {
 	n := uint(min(r.unary(), maxField))

@@ -116,6 +116,32 @@ func (b *blockReader) next() bool {
 	return true
 }
 
+// takeSingles appends the entries that come next while they are below a key,
+// in form 1, short and sound. It is next, unrolled for the commonest case: it
+// stops at anything else, and dst grows no further than its capacity.
+func (b *blockReader) takeSingles(dst []pair, below uint64) []pair {
+	if b.form != formSingle {
+		return dst
+	}
+	r, k, chunkBits := &b.bits, b.rice&63, b.chunkBits&63
+	at, last, below := r.at, b.key, min(below, b.high+1)
+	room := dst[len(dst):min(cap(dst), len(dst)+b.entries)]
+	n := 0
+	for ; n < len(room); n++ {
+		word := binary.LittleEndian.Uint64(r.data[at>>3&(blockSize-1):][:8]) >> (at & 7)
+		zeros := uint(bits.TrailingZeros64(word))
+		size := zeros + 1 + k + chunkBits
+		word >>= (zeros + 1) & 63
+		key, chunk := last+1+(uint64(zeros)<<k|word&(1<<k-1)), uint32(word>>k&(1<<chunkBits-1))
+		if size > maxField || at+size > r.end || key >= below || chunk >= b.limit {
+			break
+		}
+		room[n], at, last = pair{key, chunk}, at+size, key
+	}
+	r.at, b.key, b.entries = at, last, b.entries-n
+	return dst[:len(dst)+n]
+}
+
 // bitmapRange turns an entry's reference into a range of the part.
 func (p Part) bitmapRange(ref wire.Range) (wire.Range, error) {
 	if ref.Length == 0 || ref.End() > p.Bitmaps {

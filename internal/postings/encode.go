@@ -32,19 +32,20 @@ type encoder struct {
 	next   uint64 // the lowest key that may come next
 }
 
-// add encodes sorted, distinct pairs, whose keys are above all earlier ones.
-func (e *encoder) add(ctx context.Context, pairs []pair) error {
+// add encodes a batch whose keys are above all earlier ones.
+func (e *encoder) add(ctx context.Context, b batch) error {
+	pairs := b.pairs
 	if len(pairs) == 0 {
 		return ctx.Err()
 	}
-	e.keys += int64(countKeys(pairs))
+	e.keys += int64(b.keys)
 	e.bloom.add(pairs)
 	// For geometric gaps the best parameter is log2 of 0.96 times their mean.
 	mean := (pairs[len(pairs)-1].key - e.part.First) / uint64(e.keys)
 	rice := min(uint(bits.Len64((mean-mean/26)|1))-1, maxField)
 	for len(pairs) > 0 {
 		if e.form == 0 {
-			e.begin(rice, pairs)
+			e.begin(rice, pairs, b.keys == len(b.pairs))
 		}
 		var err error
 		if e.form == formSingle {
@@ -59,20 +60,11 @@ func (e *encoder) add(ctx context.Context, pairs []pair) error {
 	return cmp.Or(e.blocks.err, e.bitmaps.err, ctx.Err())
 }
 
-func countKeys(pairs []pair) int {
-	n := 1
-	for i := 1; i < len(pairs); i++ {
-		if pairs[i].key != pairs[i-1].key {
-			n++
-		}
-	}
-	return n
-}
-
 // begin opens a block, without counts if no key that could fit needs one.
-func (e *encoder) begin(rice uint, ahead []pair) {
+func (e *encoder) begin(rice uint, ahead []pair, unique bool) {
 	e.header = header{low: e.next, rice: rice, form: formCounted}
-	if most := int(blockBits/(rice+1+e.params.chunkBits())) + 1; len(ahead) >= most && countKeys(ahead[:most]) == most {
+	most := int(blockBits/(rice+1+e.params.chunkBits())) + 1
+	if len(ahead) >= most && (unique || countKeys(ahead[:most]) == most) {
 		e.form = formSingle
 	}
 	clear(e.bits.data[:])
@@ -82,23 +74,25 @@ func (e *encoder) begin(rice uint, ahead []pair) {
 // fillSingle writes pairs until the block is full, and returns the rest.
 func (e *encoder) fillSingle(pairs []pair) []pair {
 	w, k, chunkBits := &e.bits, e.rice&63, e.params.chunkBits()
-	next, n := e.next, 0
+	next, n, at, tail := e.next, 0, w.at, w.tail
 	for _, p := range pairs {
 		gap := p.key - next
 		size := gap>>k + uint64(1+k+chunkBits)
-		if uint64(w.at)+size > blockBits {
+		if uint64(at)+size > blockBits {
 			break
 		}
 		if size <= maxField {
-			w.put(((uint64(p.chunk)<<k|gap&(1<<k-1))<<1|1)<<(gap>>k&63), uint(size))
+			at, tail = w.putAt(at, tail, ((uint64(p.chunk)<<k|gap&(1<<k-1))<<1|1)<<(gap>>k&63), uint(size))
 		} else {
+			w.at, w.tail = at, tail
 			w.rice(gap, k)
 			w.put(uint64(p.chunk), chunkBits)
+			at, tail = w.at, w.tail
 		}
 		next = p.key + 1
 		n++
 	}
-	e.next, e.entries = next, e.entries+n
+	e.next, e.entries, w.at, w.tail = next, e.entries+n, at, tail
 	return pairs[n:]
 }
 
@@ -188,7 +182,7 @@ func (e *encoder) end(high uint64, size uint) {
 // finish writes the last block and completes e.part.
 func (e *encoder) finish() error {
 	if e.form == 0 {
-		e.begin(0, nil)
+		e.begin(0, nil, false)
 	}
 	e.end(e.part.Last, (e.bits.at+7)/8+checksumSize)
 	p := &e.part

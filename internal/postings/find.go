@@ -110,10 +110,10 @@ func (x *Index) plan(queries []query) (searches []*search) {
 	return searches
 }
 
-// A hotKey is a query whose answer is a bitmap yet to be fetched.
+// A hotKey is a key whose bitmap is yet to be fetched.
 type hotKey struct {
-	index  int
-	bitmap wire.Range
+	indexes []int // of its queries
+	bitmap  wire.Range
 }
 
 func (x *Index) search(ctx context.Context, s *search, found func(int, *roaring.Bitmap)) error {
@@ -124,6 +124,7 @@ func (x *Index) search(ctx context.Context, s *search, found func(int, *roaring.
 	}
 	var hot []hotKey
 	var b blockReader
+	var skipped [128]pair
 	for i, data := range windows {
 		number, opened, more := s.ranges[i].Offset/blockSize, false, false
 		for _, q := range s.queries[i] {
@@ -141,6 +142,7 @@ func (x *Index) search(ctx context.Context, s *search, found func(int, *roaring.
 				opened, more = true, b.next()
 			}
 			for more && b.key < q.key {
+				b.takeSingles(skipped[:0], q.key)
 				more = b.next()
 			}
 			switch {
@@ -154,7 +156,11 @@ func (x *Index) search(ctx context.Context, s *search, found func(int, *roaring.
 				if err != nil {
 					return err
 				}
-				hot = append(hot, hotKey{q.index, at})
+				if len(hot) == 0 || hot[len(hot)-1].bitmap != at {
+					hot = append(hot, hotKey{bitmap: at})
+				}
+				last := &hot[len(hot)-1]
+				last.indexes = append(last.indexes, q.index)
 			}
 		}
 	}
@@ -178,7 +184,10 @@ func (x *Index) fetchBitmaps(ctx context.Context, part int, hot []hotKey, found 
 			if err != nil {
 				return err
 			}
-			found(hot[i].index, chunks)
+			for _, index := range hot[i].indexes[1:] {
+				found(index, chunks.Clone())
+			}
+			found(hot[i].indexes[0], chunks)
 		}
 		hot = hot[len(ranges):]
 	}

@@ -124,6 +124,7 @@ func (s *source) fill(ctx context.Context, p Params) (bound uint64, err error) {
 	if !s.started {
 		s.started, s.more = true, s.advance(ctx)
 	}
+	var singles [128]pair
 	for ; s.more; s.more = s.advance(ctx) {
 		key := s.key >> s.extra
 		if len(s.pairs) >= s.quota && key != s.pairs[len(s.pairs)-1].key {
@@ -136,6 +137,15 @@ func (s *source) fill(ctx context.Context, p Params) (bound uint64, err error) {
 				s.pairs = append(s.pairs, pair{key, chunk})
 			}
 		}
+		if room := s.quota - len(s.pairs); room > 0 {
+			for _, next := range s.takeSingles(singles[:0:min(room, len(singles))], s.hi+1) {
+				if chunk, err := p.renumbered(next.chunk, s.renumber); err != nil {
+					return 0, err
+				} else if chunk != Dropped {
+					s.pairs = append(s.pairs, pair{next.key >> (s.extra & 63), chunk})
+				}
+			}
+		}
 	}
 	return noBound, inPart(s.part, s.err)
 }
@@ -145,7 +155,7 @@ const noBound = 1 << 63
 // mergePart sorts batches drawn from all sources at once. Unlike a heap, that
 // costs the same for each key however many sources there are.
 func mergePart(ctx context.Context, sources []*source, e *encoder) error {
-	var batch []pair
+	var gathered []pair
 	var sorter pairSorter
 	for bound := uint64(0); bound != noBound; {
 		bound = noBound
@@ -158,14 +168,14 @@ func mergePart(ctx context.Context, sources []*source, e *encoder) error {
 		}
 		for _, s := range sources {
 			n := sort.Search(len(s.pairs), func(i int) bool { return s.pairs[i].key >= bound })
-			batch = append(batch, s.pairs[:n]...)
+			gathered = append(gathered, s.pairs[:n]...)
 			s.pairs = append(s.pairs[:0], s.pairs[n:]...)
 		}
-		if len(batch) >= batchPairs/2 || bound == noBound {
-			if err := e.add(ctx, sorter.sort(batch)); err != nil {
+		if len(gathered) >= batchPairs/2 || bound == noBound {
+			if err := e.add(ctx, sorter.sort(gathered)); err != nil {
 				return err
 			}
-			batch = batch[:0]
+			gathered = gathered[:0]
 		}
 	}
 	return nil

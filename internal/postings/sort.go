@@ -1,7 +1,6 @@
 package postings
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 )
@@ -16,78 +15,124 @@ const (
 	pairSize = 16
 	// batchPairs is about how many pairs are sorted at once, to stay in cache.
 	batchPairs = 1 << 16
-	// fewPairs are left to insertion.
-	fewPairs = 32
+	digitBits  = 10
+	digitMask  = 1<<digitBits - 1
 )
 
+// A batch is pairs in order of key and chunk, with no duplicates.
+type batch struct {
+	pairs []pair
+	keys  int // distinct
+}
+
 // A pairSorter holds scratch memory for sorting.
-type pairSorter struct {
-	scratch []pair
-	ends    []uint32 // a stack, with the ends of buckets at each depth
-}
+type pairSorter struct{ scratch []uint64 }
 
-// sort orders pairs by key and chunk, in place, and removes duplicates.
-func (s *pairSorter) sort(pairs []pair) []pair {
-	if len(s.scratch) < len(pairs) {
-		s.scratch = make([]pair, cap(pairs))
+// sort works in place. It packs each pair into one word, which halves the
+// memory that the radix sort moves.
+func (s *pairSorter) sort(pairs []pair) batch {
+	if len(pairs) == 0 {
+		return batch{pairs: pairs}
 	}
-	s.radix(pairs, s.scratch[:len(pairs)])
-	return slices.Compact(pairs)
-}
-
-// radix deals pairs into buckets by the top bits in which their keys differ.
-// Keys are uniform, so with a bucket for each pair little is left to do.
-func (s *pairSorter) radix(pairs, scratch []pair) {
-	if len(pairs) <= fewPairs {
-		insertAll(pairs, pairs)
-		return
+	lo, hi, chunks := pairs[0].key, pairs[0].key, uint32(0)
+	for i := range pairs {
+		p := &pairs[i]
+		lo, hi, chunks = min(lo, p.key), max(hi, p.key), chunks|p.chunk
 	}
-	lo, hi := pairs[0].key, pairs[0].key
-	for _, p := range pairs {
-		lo, hi = min(lo, p.key), max(hi, p.key)
+	chunkBits := uint(bits.Len32(chunks)) & 63
+	width := uint(bits.Len64(hi-lo)) + chunkBits
+	if width > 64 {
+		return s.sortHalves(pairs, lo+(hi-lo)/2)
 	}
-	if lo == hi {
-		slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(a.chunk, b.chunk) })
-		return
+	if len(s.scratch) < 2*len(pairs) {
+		s.scratch = make([]uint64, 2*cap(pairs))
 	}
-	width := bits.Len(uint(len(pairs)))
-	if len(pairs) > 2*batchPairs {
-		width = 8 // first make buckets that fit the cache
+	words := s.scratch[:len(pairs)]
+	for i := range pairs {
+		words[i] = (pairs[i].key-lo)<<chunkBits | uint64(pairs[i].chunk)
 	}
-	shift := uint(max(bits.Len64(hi-lo)-width, 0)) & 63
-	depth, buckets := len(s.ends), int((hi-lo)>>shift)+1
-	s.ends = append(s.ends, make([]uint32, buckets)...)
-	ends := s.ends[depth:]
-	for _, p := range pairs {
-		ends[(p.key-lo)>>shift]++
-	}
-	var start, largest uint32
-	for i, n := range ends {
-		ends[i], start, largest = start, start+n, max(largest, n)
-	}
-	for _, p := range pairs {
-		end := &ends[(p.key-lo)>>shift]
-		scratch[*end] = p
-		*end++
-	}
-	if start = 0; largest > fewPairs {
-		for _, end := range ends {
-			if end-start > fewPairs {
-				s.radix(scratch[start:end], pairs[start:end])
+	words = sortWords(words, s.scratch[len(pairs):][:len(pairs)], width)
+	kept, keys, previous := 0, 0, ^words[0]
+	for i, word := range words {
+		if word != previous {
+			if (word^previous)>>chunkBits != 0 || i == 0 {
+				keys++
 			}
-			start = end
+			pairs[kept] = pair{lo + word>>chunkBits, uint32(word & (1<<chunkBits - 1))}
+			kept, previous = kept+1, word
 		}
 	}
-	s.ends = s.ends[:depth]
-	insertAll(pairs, scratch)
+	return batch{pairs[:kept], keys}
 }
 
-// insertAll is an insertion sort from src into dst, which may be the same.
-func insertAll(dst, src []pair) {
-	for i, p := range src {
-		for ; i > 0 && (dst[i-1].key > p.key || dst[i-1].key == p.key && dst[i-1].chunk > p.chunk); i-- {
-			dst[i] = dst[i-1]
+// sortHalves sorts the keys on each side of middle apart, since each
+// side's pairs pack into one bit fewer.
+func (s *pairSorter) sortHalves(pairs []pair, middle uint64) batch {
+	n := 0
+	for i, p := range pairs {
+		if p.key <= middle {
+			pairs[i], pairs[n] = pairs[n], p
+			n++
 		}
-		dst[i] = p
 	}
+	low, high := s.sort(pairs[:n]), s.sort(pairs[n:])
+	return batch{append(low.pairs, high.pairs...), low.keys + high.keys}
+}
+
+// sortWords returns words or spare, sorted. Keys are uniform, so a radix sort
+// by a few more top bits than it takes to number the words leaves little to do.
+func sortWords(words, spare []uint64, width uint) []uint64 {
+	if len(words) < 256 {
+		slices.Sort(words)
+		return words
+	}
+	digits := (uint(bits.Len(uint(len(words)))) + 1 + digitBits) / digitBits
+	rest := (width - min(width, digits*digitBits)) & 63
+	for d := range digits {
+		deal(spare, words, rest+d*digitBits)
+		words, spare = spare, words
+	}
+	for i := 1; i < len(words); i++ {
+		if words[i-1] <= words[i] {
+			continue
+		}
+		top, start, end := words[i]>>rest, i-1, i+1
+		for start > 0 && words[start-1]>>rest == top {
+			start--
+		}
+		for end < len(words) && words[end]>>rest == top {
+			end++
+		}
+		slices.Sort(words[start:end])
+		i = end
+	}
+	return words
+}
+
+// deal is a stable counting sort by one digit.
+func deal(to, from []uint64, shift uint) {
+	var places [1 << digitBits]uint32
+	shift &= 63
+	for _, word := range from {
+		places[word>>shift&digitMask]++
+	}
+	var start uint32
+	for i, n := range &places {
+		places[i], start = start, start+n
+	}
+	for _, word := range from {
+		place := &places[word>>shift&digitMask]
+		to[*place] = word
+		*place++
+	}
+}
+
+func countKeys(sorted []pair) int {
+	n := 1
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i].key != sorted[i-1].key {
+			n++
+		}
+	}
+	return n
 }

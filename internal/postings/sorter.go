@@ -253,7 +253,7 @@ func (l *loader) read(words []byte) (err error) {
 // shed makes room by removing duplicates, and then by leaving the higher keys
 // to another pass. One key's chunks are never split, so they can raise the limit.
 func (l *loader) shed() {
-	l.pairs = l.sorter.sort(l.pairs)
+	l.pairs = l.sorter.sort(l.pairs).pairs
 	if half := l.limit / 2; len(l.pairs) > half {
 		l.hi = l.pairs[half].key
 		l.pairs = l.pairs[:sort.Search(len(l.pairs), func(i int) bool { return l.pairs[i].key > l.hi })]
