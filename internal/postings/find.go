@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -70,13 +69,6 @@ func (x *Index) Find(ctx context.Context, hashes []uint64, found func(i int, chu
 		})
 	}
 	return group.Wait()
-}
-
-func inPart(part int, err error) error {
-	if err != nil {
-		return fmt.Errorf("postings part %d: %w", part, err)
-	}
-	return nil
 }
 
 // plan joins the windows of sorted queries into searches.

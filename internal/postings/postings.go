@@ -119,6 +119,23 @@ type Index struct {
 	Fetch func(part int) wire.Fetch
 }
 
+// A PartError is a failure to fetch or decode one part.
+type PartError struct {
+	Part int
+	Err  error
+}
+
+func (e *PartError) Error() string { return fmt.Sprintf("postings part %d: %v", e.Part, e.Err) }
+
+func (e *PartError) Unwrap() error { return e.Err }
+
+func inPart(part int, err error) error {
+	if err != nil {
+		return &PartError{part, err}
+	}
+	return nil
+}
+
 // check makes sure that the parts cover every key, with sane numbers.
 func (x *Index) check() error {
 	if err := x.Params.check(); err != nil {
