@@ -297,6 +297,38 @@ func TestLargeIndex(t *testing.T) {
 	if tiny.size() > 400 || tinyStore.calls.Load() != 1 || result.Keys != x.Keys+50 {
 		t.Errorf("50 keys in %d bytes, read %d times; %d keys added", tiny.size(), tinyStore.calls.Load(), result.Keys-x.Keys)
 	}
+
+	s.parts[1][0] ^= 1
+	if at, ok := errors.AsType[*PartError](x.Verify(t.Context())); !ok || at.Part != 1 {
+		t.Errorf("damage to part 1 gave %v", at)
+	}
+}
+
+func TestPartInTemporaryFiles(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 6))
+	p, s, want := Params{Width: 60, Chunks: 1 << 30, TempDir: t.TempDir()}, newStore(), 0
+	result, err := build{params: p, workers: 1, sink: s.sink}.run(t.Context(), func(ctx context.Context, e *encoder) error {
+		var pairs []pair
+		for key := range uint64(150_000) {
+			for i := range 1 + uint32(key%50/49)*60 {
+				pairs = append(pairs, pair{key << 42, i<<24 | rng.Uint32N(1<<24)})
+			}
+		}
+		want = len(pairs)
+		err := e.add(ctx, batch{pairs, 150_000})
+		if e.blocks.file == nil || e.bitmaps.file == nil {
+			t.Error("the part stayed in memory")
+		}
+		return err
+	})
+	must(t, err)
+	must(t, s.index(p, result).All(t.Context(), func(_ uint64, chunks []uint32) error {
+		want -= len(chunks)
+		return nil
+	}))
+	if left, _ := os.ReadDir(p.TempDir); want != 0 || len(left) > 0 {
+		t.Errorf("%d chunks are missing and %d files are left", want, len(left))
+	}
 }
 
 func TestBloomRefusesMostAbsentKeys(t *testing.T) {
