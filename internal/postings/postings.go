@@ -125,7 +125,7 @@ type PartError struct {
 	Err  error
 }
 
-func (e *PartError) Error() string { return fmt.Sprintf("postings part %d: %v", e.Part, e.Err) }
+func (e *PartError) Error() string { return fmt.Sprintf("%v, in part %d of its keys", e.Err, e.Part) }
 
 func (e *PartError) Unwrap() error { return e.Err }
 
