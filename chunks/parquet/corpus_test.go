@@ -28,16 +28,6 @@ func TestCorpusBeyondPyarrow(t *testing.T) {
 	}
 }
 
-// wantRows checks a file's rows, as JSON, in chunks of every size.
-func wantRows(t *testing.T, content []byte, want ...string) {
-	t.Helper()
-	for rows := range int64(len(want) + 1) {
-		if got := chunktest.JSON(chunktest.Check(t, Format, content, chunks.Options{ChunkRows: rows})); !slices.Equal(got, want) {
-			t.Fatalf("in chunks of %d rows\n got %s\nwant %s", rows, got, want)
-		}
-	}
-}
-
 func TestCorpusGivesPyarrowsValues(t *testing.T) {
 	chunktest.SameAsPyarrow(t, Format, slices.DeleteFunc(corpus(t), func(path string) bool {
 		return beyondPyarrow[filepath.Base(path)] != nil
@@ -53,7 +43,7 @@ func TestCorpusChunksReadBack(t *testing.T) {
 // checkChunkSizes reads a file back in chunks of several sizes, and wants the same rows from each.
 func checkChunkSizes(t *testing.T, content []byte) {
 	t.Helper()
-	if !Format.Detect(content[:min(64, len(content))], content[max(0, len(content)-64):]) {
+	if !detect(content) {
 		t.Error("the file is not detected")
 	}
 	want := chunktest.JSON(chunktest.Check(t, Format, content, chunks.Options{}))

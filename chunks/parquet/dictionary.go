@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -20,33 +21,56 @@ type dictionary struct {
 	at      wire.Range
 	entries *value.Vector
 	held    int64
-	numbers store
+	ints    []int64
+	floats  []float64
 }
 
-func (d *dictionary) load(column *node, p *page) error {
+func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
 	if p.encoding != format.Plain && p.encoding != format.PlainDictionary {
 		return fmt.Errorf("encoding %d (%v) is not supported for a dictionary", p.encoding, p.encoding)
 	}
-	if p.entries > int64(len(p.body))+1 {
+	if p.entries > int64(len(p.body)/max(1, column.width()))+1 {
 		return errShort
-	}
-	s := &d.numbers
-	if column.isBytes() {
-		s = new(store)
 	}
 	var decoder valueDecoder
 	if err := decoder.reset(column, format.Plain, p.body, p.entries); err != nil {
 		return err
 	}
-	if err := decoder.read(s, int(p.entries)); err != nil {
-		return err
+	n := int(p.entries)
+	d.at, d.entries = p.at, &value.Vector{Type: column.scalar}
+	if !column.isBytes() {
+		return d.loadNumbers(&decoder, n, scratch)
 	}
-	entries, err := s.convert(column)
+	own := new(store)
+	if column.width() == 0 {
+		own.copied = make([]byte, 0, max(0, len(p.body)-4*n))
+	}
+	if err = decoder.read(own, n); err == nil {
+		*d.entries, err = own.convert(column)
+	}
 	if column.width() > 0 {
-		entries.Data = bytes.Clone(entries.Data) // it is part of the page
+		d.entries.Data = bytes.Clone(d.entries.Data) // it is part of the page
 	}
-	d.at, d.entries = p.at, &entries
 	return err
+}
+
+func (d *dictionary) loadNumbers(decoder *valueDecoder, n int, scratch *store) error {
+	d.ints, d.floats = d.ints[:0], d.floats[:0]
+	for left := n; left > 0; left -= batchRows {
+		if err := decoder.read(scratch, min(left, batchRows)); err != nil {
+			return err
+		}
+		switch part, err := scratch.convert(decoder.column); {
+		case err != nil:
+			return err
+		case part.Ints != nil:
+			d.ints = append(slices.Grow(d.ints, left), part.Ints...)
+		default:
+			d.floats = append(slices.Grow(d.floats, left), part.Floats...)
+		}
+	}
+	d.entries.Ints, d.entries.Floats = d.ints, d.floats
+	return nil
 }
 
 // lookUp returns the vector that the store's codes stand for.

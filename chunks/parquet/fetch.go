@@ -151,6 +151,7 @@ func (f *fetcher) open(group rowGroup) error {
 			l.pages.askAhead()
 		}
 	}
+	clear(parts)
 	return nil
 }
 
@@ -220,6 +221,8 @@ func (s *stream) take(n int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.buffered, s.offset = data[n:], s.offset+int64(n)
+	if s.buffered, s.offset = data[n:], s.offset+int64(n); len(s.buffered) == 0 {
+		s.buffered = nil // an empty slice would keep its memory alive
+	}
 	return data[:n], nil
 }

@@ -78,7 +78,7 @@ func (l *leaf) closePage() {
 
 func (l *leaf) dropDictionary() {
 	l.pages.held.Add(-l.dictionary.held)
-	l.dictionary = dictionary{numbers: l.dictionary.numbers}
+	l.dictionary = dictionary{ints: l.dictionary.ints, floats: l.dictionary.floats}
 }
 
 func (l *leaf) nextPage() (page, error) {
@@ -133,7 +133,7 @@ func (l *leaf) endedEarly() error {
 func (l *leaf) openDictionary() error {
 	l.dropDictionary()
 	l.dictionary.held, l.page.held = l.page.held, 0
-	return l.dictionary.load(l.pages.column, &l.page)
+	return l.dictionary.load(l.pages.column, &l.page, &l.store)
 }
 
 func (l *leaf) openData() (err error) {

@@ -161,7 +161,9 @@ func (r *pageReader) unpack(p *page, stored []byte) (err error) {
 		return errors.New("it fails its checksum")
 	}
 	levels := p.repBytes + p.defBytes
-	p.levels, p.body = stored[:levels], stored[levels:]
+	if p.body = stored[levels:]; levels > 0 {
+		p.levels = stored[:levels]
+	}
 	// Early Arrow marked compressed pages as uncompressed; the sizes tell.
 	if r.codec == format.Uncompressed || p.uncompressed && p.size == p.stored || len(p.body) == 0 {
 		return nil

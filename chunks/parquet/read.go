@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
 	"sort"
 
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -135,10 +137,8 @@ func (r *chunkReader) read(ctx context.Context, trip []target) (err error) {
 			r.rows.close()
 			r.layout, r.rows = t.layout, newRowReader(t.layout.schema, t.columns)
 		}
-		for i, l := range r.rows.leaves {
-			if err := r.seek(ctx, l, t.spans[i]); err != nil {
-				return err
-			}
+		if err := r.seekAll(ctx, t.spans); err != nil {
+			return err
 		}
 		if _, _, err := r.rows.deliver(ctx, t.FirstRow, t.Rows, r.visit); err != nil {
 			return err
@@ -151,6 +151,21 @@ func (r *chunkReader) read(ctx context.Context, trip []target) (err error) {
 func (r *chunkReader) stream(from, to int64) stream {
 	i := sort.Search(len(r.ranges), func(i int) bool { return r.ranges[i].End() >= to })
 	return streamOf(r.parts[i][from-r.ranges[i].Offset:to-r.ranges[i].Offset], from)
+}
+
+// seekAll decompresses the columns' first pages side by side, since that is
+// most of the time that reading one chunk takes.
+func (r *chunkReader) seekAll(ctx context.Context, spans []span) (err error) {
+	var large errgroup.Group
+	large.SetLimit(runtime.GOMAXPROCS(0))
+	for i, l := range r.rows.leaves {
+		if s := spans[i]; s.pages.Offset != l.page.at.Offset && s.pages.Length+s.dictionary.Length >= minAheadPage {
+			large.Go(func() error { return r.seek(ctx, l, s) })
+		} else if err = r.seek(ctx, l, s); err != nil {
+			break
+		}
+	}
+	return cmp.Or(err, large.Wait())
 }
 
 // seek brings a leaf to the first entry of a span.
@@ -167,6 +182,9 @@ func (r *chunkReader) seek(ctx context.Context, l *leaf, s span) (err error) {
 		l.pages.stream, skip = r.stream(at.End(), s.pages.End()), skip-l.position()
 	} else {
 		l.start(r.stream(s.pages.Offset, s.pages.End()), codec, math.MaxInt64)
+		if _, err := l.available(); err != nil {
+			return err
+		}
 	}
 	for skip > 0 {
 		n, err := l.discard(int(min(skip, batchRows)))

@@ -170,27 +170,19 @@ func (d *valueDecoder) readNumbers(s *store, width int) error {
 }
 
 func (d *valueDecoder) readByteArrays(s *store) error {
-	ends, data := s.offsets[1:], d.data
-	total := 0
+	ends, data, copied := s.offsets[1:], d.data, s.copied[:0]
 	for i := range ends {
-		at := total + 4*i
-		if len(data)-at < 4 {
-			return errShort
+		array, rest, err := cutPrefixed(data)
+		if err != nil {
+			return err
 		}
-		length := binary.LittleEndian.Uint32(data[at : at+4])
-		if uint64(length) > uint64(len(data)-at-4) {
-			return errShort
+		if len(copied)+len(array) > cap(copied) { // expect the others to be as long
+			copied = slices.Grow(copied, int(min(int64(len(array))*int64(len(ends)-i), int64(len(array)+batchBytes), int64(len(data)))))
 		}
-		total += int(length)
-		ends[i] = uint32(total)
+		copied, data = append(copied, array...), rest
+		ends[i] = uint32(len(copied))
 	}
-	copied := slices.Grow(s.copied[:0], total)[:total]
-	start := 0
-	for i, end := range ends {
-		copy(copied[start:end], data[start+4*i+4:])
-		start = int(end)
-	}
-	s.copied, s.data, d.data = copied, copied, data[total+4*len(ends):]
+	s.copied, s.data, d.data = copied, copied, data
 	return nil
 }
 
