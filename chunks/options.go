@@ -8,6 +8,7 @@ type Options struct {
 
 	Format    string   `json:"format,omitempty"`     // --input-format: how to read text, in place of detection
 	Delimiter string   `json:"delimiter,omitempty"`  // --delimiter
+	Quote     string   `json:"quote,omitempty"`      // --quote: "none" if quotes are ordinary characters
 	Header    string   `json:"header,omitempty"`     // --header: "none", or the number of the line that holds it, from 1
 	Columns   []string `json:"columns,omitempty"`    // --columns: names for files without a header
 	Encoding  string   `json:"encoding,omitempty"`   // --encoding

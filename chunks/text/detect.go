@@ -1,0 +1,78 @@
+package text
+
+import (
+	"bytes"
+	"path"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/delimited"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/jsontext"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/logs"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// sampleBytes is how much of a text is judged, unless its first records are longer.
+const sampleBytes = 64 << 10
+
+// detect finds a text's layout, and leaves the input where its rows begin.
+// JSON and AWS's logs are told first, so that no flag meant for other files
+// changes how they are read.
+func detect(in *rows.Input, name string, s settings) (*layout, error) {
+	sample, edge := in.Peek(sampleBytes)
+	for bytes.HasPrefix(sample, []byte(charset.Mark)) {
+		in.Skip(len(charset.Mark))
+		sample, edge = in.Peek(sampleBytes)
+	}
+	if isBinary(sample) {
+		return nil, chunks.Faultf("it holds binary data, not text, Parquet or ORC: leave it out with --skip")
+	}
+	l := &layout{legacy: charset.Choose(s.encoding, sample)}
+	likeness, oneArray := jsontext.Sniff(sample, edge)
+	if likeness == jsontext.Certain || likeness == jsontext.Probable && !s.lines || likeness > jsontext.Unlike && s.json {
+		l.syntax, l.oneArray = jsonSyntax, oneArray
+		return l, nil
+	}
+	for edge == rows.Open && len(sample) < rows.MaxRecord/2 && !delimited.Enough(sample) {
+		sample, edge = in.Peek(2 * len(sample))
+	}
+
+	kind, names := logs.Sniff(sample, edge)
+	l.syntax, l.names = logSyntax+syntax(kind), names
+	if kind != logs.Lines {
+		l.locale = value.DecimalPoint
+		return l, nil
+	}
+	hints := s.hints
+	hints.Legacy, hints.Named = l.legacy, delimiterByName(name)
+	l.locale = hints.Locale
+	if s.lines || hints.Named == 0 && logs.IsApplicationLog(sample, edge) {
+		return l, nil
+	}
+	shape, err := delimited.Sniff(sample, edge, hints)
+	if shape == nil {
+		return l, err
+	}
+	in.Skip(shape.Start)
+	l.syntax, l.dialect, l.names, l.locale = tableSyntax, shape.Dialect, shape.Names, shape.Locale
+	return l, nil
+}
+
+// delimiterByName returns the delimiter that a file's name suggests, or 0.
+func delimiterByName(name string) byte {
+	name = strings.ToLower(name)
+	for {
+		switch ext := path.Ext(name); ext {
+		case ".gz", ".gzip", ".zst", ".zstd":
+			name = strings.TrimSuffix(name, ext)
+		case ".csv":
+			return ','
+		case ".tsv", ".tab":
+			return '\t'
+		default:
+			return 0
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package delimited
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// Hints are what is known of a file beside its content.
+type Hints struct {
+	Delimiter  byte // or 0
+	Unquoted   bool
+	HeaderLine int // or 0
+	NoHeader   bool
+	Columns    []string
+	Locale     value.Locale
+	Legacy     charset.Legacy
+	Forced     bool // the user says that it is a table
+	Named      byte // the delimiter that its name suggests, or 0
+}
+
+// A Shape is how a table is written.
+type Shape struct {
+	Dialect
+	Names  []string
+	Locale value.Locale
+	Start  int // where in the sample the rows begin
+}
+
+const delimiters = "\x01\t,;|"
+
+// Sniff tells a table's shape from its start. It returns nil for text that is
+// no table, and a fault where a guess could lose a row.
+func Sniff(sample []byte, edge rows.Edge, hints Hints) (*Shape, error) {
+	start := 0
+	if line, n := rows.CutLine(sample, edge); n > 0 {
+		if match := sepLine.FindSubmatch(line[:min(len(line), 64)]); match != nil {
+			start, hints.Delimiter, hints.Forced = n, match[1][0], true
+		}
+	}
+	r, err := chooseReading(sample, start, edge, hints)
+	if r == nil || err != nil {
+		if start > 0 && err == nil {
+			return &Shape{Dialect: Dialect{Delimiter: hints.Delimiter}, Start: start}, nil
+		}
+		return nil, err
+	}
+	if !hints.Forced && !r.isTable(hints) {
+		return nil, nil
+	}
+	if hints.HeaderLine > sampledRecords/2 {
+		r.records, _ = parse(sample, start, edge, r.Dialect, hints.HeaderLine+sampledRecords)
+	}
+	header, err := r.header(hints)
+	if err != nil {
+		return nil, err
+	}
+	shape := &Shape{Dialect: r.Dialect, Start: start}
+	if header >= 0 {
+		top := r.records[header]
+		shape.Names, shape.Start = names(sample[top.start:top.end], r.Dialect, hints.Legacy), top.end
+	} else if shape.Names = slices.Clone(hints.Columns); len(shape.Names) == 0 {
+		shape.Names = make([]string, width(r.records[r.top]))
+	}
+	shape.Names = rows.Distinct(shape.Names)
+	shape.Locale = settleLocale(sample[shape.Start:], edge, r.Dialect, hints.Locale)
+	return shape, nil
+}
+
+// sepLine is the line with which a file tells Excel its delimiter.
+var sepLine = regexp.MustCompile(`^"?(?i:sep)=([\x01\t -!#-~])"?[,;\t ]*$`)
+
+func names(header []byte, dialect Dialect, legacy charset.Legacy) []string {
+	decoder, s := charset.NewDecoder(legacy), splitter{Dialect: dialect}
+	header, _ = decoder.Decode(header)
+	s.Padded = true
+	s.split(header, rows.Final)
+	names := make([]string, len(s.cells))
+	for i, cell := range s.cells {
+		names[i] = strings.TrimSpace(strings.Trim(string(cell), charset.Mark+"\x00"))
+	}
+	for len(names) > 0 && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	return names
+}
+
+func read(sample []byte, start int, edge rows.Edge, delimiter byte, hints Hints) (*reading, error) {
+	r := &reading{Dialect: Dialect{Delimiter: delimiter, Unquoted: hints.Unquoted || delimiter == Hive}}
+	var wide bool
+	if r.records, wide = parse(sample, start, edge, r.Dialect, sampledRecords); len(r.records) == 0 {
+		if wide {
+			return nil, chunks.Faultf("its first line has more than the limit of %d columns", rows.MaxColumns)
+		}
+		return nil, nil
+	}
+	divided := count(r.records, func(c record) bool { return c.filled > 1 })
+	if spaces := count(r.records, spaced); delimiter != Hive && spaces*4 > divided*3 {
+		padded := r.Dialect
+		padded.Padded = true
+		if records, _ := parse(sample, start, edge, padded, sampledRecords); len(records) > 0 {
+			r.Dialect, r.records = padded, records
+		}
+	}
+	r.findTop()
+	return r, nil
+}
+
+// fit scores a reading: 0 if its top record is one cell, and otherwise more as
+// more records agree with that one in width.
+func (r *reading) fit() int {
+	top, body := r.records[max(r.top, r.rival)], r.records[max(r.top, r.rival):]
+	if width(top) < 2 {
+		return 0
+	}
+	score := 0
+	for _, c := range body {
+		switch {
+		case c.strays:
+			score++
+		case width(c) == width(top):
+			score += 4
+		case width(c) > 1:
+			score += 2
+		}
+	}
+	return 1 + 100*score/(len(body)+min(r.top, 1))
+}
+
+// chooseReading returns the reading that fits best, or else one of one column.
+func chooseReading(sample []byte, start int, edge rows.Edge, hints Hints) (*reading, error) {
+	if hints.Delimiter != 0 {
+		if r, err := read(sample, start, edge, hints.Delimiter, hints); err != nil || start > 0 || r != nil && r.fit() > 0 {
+			return r, err
+		}
+	}
+	var found []*reading
+	for _, delimiter := range []byte(delimiters) {
+		if bytes.IndexByte(sample, delimiter) < 0 {
+			continue
+		}
+		r, err := read(sample, start, edge, delimiter, hints)
+		if err != nil {
+			return nil, err
+		} else if r != nil {
+			found = append(found, r)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *reading) int { return b.compare(a, hints) })
+	switch {
+	case len(found) > 0 && found[0].fit() > 0:
+		if len(found) > 1 && found[0].compare(found[1], hints) == 0 && found[0].isTable(hints) {
+			return nil, chunks.Faultf("its delimiter could be %q or %q: say which with --delimiter", found[0].Delimiter, found[1].Delimiter)
+		}
+		return found[0], nil
+	case len(found) > 0 && hints.Delimiter == 0 && found[0].hasDecimalCommas():
+		return read(sample, start, edge, ';', hints)
+	case len(found) > 0 && hints.Delimiter == 0 && usual(found[0].records, filled) > 1:
+		return found[0], nil
+	}
+	return read(sample, start, edge, cmp.Or(hints.Delimiter, hints.Named, ','), hints)
+}
+
+// compare is positive if r is the likelier reading.
+func (r *reading) compare(other *reading, hints Hints) int {
+	by := func(test func(*reading) bool) int {
+		if a, b := test(r), test(other); a == b {
+			return 0
+		} else if a {
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(
+		by(func(r *reading) bool { return r.fit() > 200 }),
+		by(func(r *reading) bool { return r.fit() > 0 && r.verdict != isData }),
+		by(func(r *reading) bool { return r.fit() > 0 && r.Delimiter < ' ' }), // People do not type these in cells.
+		cmp.Compare(r.fit()/40, other.fit()/40),
+		by(func(r *reading) bool { return !r.Padded }),
+		cmp.Compare(width(r.records[r.top]), width(other.records[other.top])),
+		cmp.Compare(r.fit(), other.fit()),
+		by(func(r *reading) bool { return r.Delimiter == hints.Named && r.Delimiter != ',' }), // A .csv may have any.
+	)
+}
+
+// hasDecimalCommas reports whether commas divide only the numbers of one column.
+func (r *reading) hasDecimalCommas() bool {
+	return r.Delimiter == ',' && count(r.records[1:], func(c record) bool {
+		return c.quoted || width(c) > 2 || slices.ContainsFunc(c.cells, func(cell []byte) bool { return classify(cell) != number && classify(cell) != year })
+	}) == 0 && width(r.records[0]) == 1
+}
+
+// isTable tells a table from lines of text. Where content cannot, the name does.
+func (r *reading) isTable(hints Hints) bool {
+	top, body := r.records[r.top], r.records[r.top:]
+	named := hints.Named != 0
+	prose := count(body, isProse)*2 > len(body)
+	if width(top) == 1 {
+		switch wordy := isProse(top) && bytes.Count(top.cells[0], []byte{' '}) > 2 || classify(top.cells[0]) == phrase; {
+		case len(hints.Columns) == 1 && !prose:
+			return true
+		case wordy:
+			return named && usual(body, filled) > 1
+		case named || r.verdict == isData:
+			return named
+		case isUsualName(top.cells[0]):
+			return !isProse(top) || !prose
+		}
+		return !prose && (r.verdict == isHeader && !isProse(top) || top.quoted || usual(body, filled) > 1 && len(body) > 2)
+	}
+	divided := count(body, func(c record) bool { return width(c) > 1 })
+	even := count(body, func(c record) bool { return width(c) == width(top) })
+	sentences := slices.ContainsFunc(top.cells, func(cell []byte) bool {
+		return classify(cell) == phrase || r.Padded && bytes.ContainsAny(cell[max(len(cell)-1, 0):], ".!?")
+	})
+	switch {
+	case r.Delimiter == Hive:
+		return divided*2 > len(body)
+	case named:
+		return true
+	case r.verdict == isData:
+		return even*4 > len(body)*3 && !prose && !(r.Padded && count(body, hasSpaces)*2 > len(body))
+	case r.verdict == isHeader && even*2 > len(body) && !prose:
+		return true
+	case sentences || isProse(top) && (prose || r.Padded) && !hasUsualName(top):
+		return false
+	case r.Padded && !hasUsualName(top):
+		return even == len(body) && len(body) > 1 && !hasSpaces(top)
+	}
+	return hasUsualName(top) && !(isProse(top) && prose) || divided*2 > len(body) && !(prose && hasSpaces(top))
+}
+
+func hasSpaces(r record) bool {
+	return slices.ContainsFunc(r.cells, func(cell []byte) bool { return bytes.IndexByte(cell, ' ') > 0 && classify(cell) != moment })
+}

@@ -1,0 +1,147 @@
+package text
+
+import (
+	"encoding/binary"
+
+	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/delimited"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/jsontext"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/logs"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/unpack"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire"
+)
+
+const layoutVersion = 1
+
+// A syntax says which parser reads a file. The numbers are stored.
+type syntax uint8
+
+const (
+	tableSyntax syntax = iota
+	jsonSyntax
+	logSyntax // plus a logs.Kind
+)
+
+// The flags of a stored layout.
+const (
+	unquotedFlag = 1 << iota
+	paddedFlag
+	oneArrayFlag
+	alwaysLegacyFlag
+	layoutFlagsEnd
+)
+
+// A layout is all that detection found, so that reading a chunk needs none.
+type layout struct {
+	syntax   syntax
+	form     charset.Form
+	legacy   charset.Legacy
+	dialect  delimited.Dialect
+	oneArray bool
+	locale   value.Locale
+	names    []string
+}
+
+func (l *layout) parser(out *rows.Writer) rows.Parser {
+	switch l.syntax {
+	case tableSyntax:
+		return delimited.NewParser(out, l.dialect, rows.NewTable(l.names, l.locale))
+	case jsonSyntax:
+		return jsontext.NewParser(out, l.oneArray)
+	}
+	return logs.NewParser(out, logs.Kind(l.syntax-logSyntax), l.names, l.locale)
+}
+
+func flagsOf(set ...bool) (flags byte) {
+	for i, on := range set {
+		if on {
+			flags |= 1 << i
+		}
+	}
+	return flags
+}
+
+func (l *layout) encode() []byte {
+	flags := flagsOf(l.dialect.Unquoted, l.dialect.Padded, l.oneArray, l.legacy.Always)
+	b := []byte{layoutVersion, byte(l.syntax), byte(l.form), flags, l.dialect.Delimiter, byte(l.locale)}
+	b = binary.AppendUvarint(wire.AppendBytes(b, l.legacy.Name), uint64(len(l.names)))
+	for _, name := range l.names {
+		b = wire.AppendBytes(b, name)
+	}
+	return b
+}
+
+func decodeLayout(stored []byte) (*layout, error) {
+	d := wire.NewDecoder(stored)
+	if d.Byte() != layoutVersion {
+		d.Fail("unknown version of a text layout")
+	}
+	l := &layout{syntax: syntax(d.Byte()), form: charset.Form(d.Byte())}
+	flags := d.Byte()
+	l.dialect = delimited.Dialect{Delimiter: d.Byte(), Unquoted: flags&unquotedFlag != 0, Padded: flags&paddedFlag != 0}
+	l.oneArray, l.locale = flags&oneArrayFlag != 0, value.Locale(d.Byte())
+	l.legacy = charset.Legacy{Name: string(d.Bytes()), Always: flags&alwaysLegacyFlag != 0}
+	l.names = make([]string, d.Count())
+	for i := range l.names {
+		l.names[i] = string(d.Bytes())
+	}
+	if l.syntax > logSyntax+syntax(logs.Flow) || l.form > charset.UTF32BE || flags >= layoutFlagsEnd || d.Len() > 0 {
+		d.Fail("unknown text layout")
+	}
+	return l, d.Err()
+}
+
+// A locator says where a chunk's text is.
+type locator struct {
+	file  wire.Range
+	text  wire.Range    // after decompression; the same as file if there are no steps
+	steps []unpack.Step // from the start of file to that of text
+	state byte          // the parser's, at the start
+	alone bool
+}
+
+// The first byte of a stored locator has alone, and three bits each for the
+// state and the number of steps.
+const (
+	stateShift, stepsShift = 1, 4
+	threeBits              = 7
+)
+
+func appendRange(b []byte, r wire.Range) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(r.Offset)), uint64(r.Length))
+}
+
+func (at *locator) encode() []byte {
+	b := append(make([]byte, 0, 16), flagsOf(at.alone)|at.state<<stateShift|byte(len(at.steps))<<stepsShift)
+	if b = appendRange(b, at.file); len(at.steps) > 0 {
+		b = appendRange(b, at.text)
+	}
+	for _, step := range at.steps {
+		b = binary.AppendUvarint(append(b, byte(step.Codec), step.Bit), uint64(step.Skip))
+		b = wire.AppendBytes(b, step.Window)
+	}
+	return b
+}
+
+func decodeLocator(stored []byte) (locator, error) {
+	d := wire.NewDecoder(stored)
+	head := d.Byte()
+	at := locator{alone: head&1 != 0, state: head >> stateShift & threeBits, file: wire.Range{Offset: d.Size(), Length: d.Size()}}
+	steps := int(head >> stepsShift)
+	if at.text = at.file; steps > 0 {
+		at.text = wire.Range{Offset: d.Size(), Length: d.Size()}
+	}
+	for range steps {
+		step := unpack.Step{Codec: unpack.Codec(d.Byte()), Bit: d.Byte(), Skip: d.Size(), Window: d.Bytes()}
+		if step.Codec != unpack.Gzip && step.Codec != unpack.Zstd {
+			d.Fail("unknown compression of text")
+		}
+		at.steps = append(at.steps, step)
+	}
+	if steps > unpack.MaxLayers || d.Len() > 0 {
+		d.Fail("unknown text locator")
+	}
+	return at, d.Err()
+}

@@ -1,0 +1,175 @@
+package text
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/unpack"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire"
+)
+
+// checkpointShare is how many bytes of the file a chunk must cover for each
+// byte of the gzip windows in its locator.
+const checkpointShare = 64
+
+func (format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
+	settings, err := parseOptions(opts)
+	if err != nil || f.Size() == 0 {
+		return err
+	}
+	file, err := openStream(ctx, f, wire.Range{Length: f.Size()})
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := unpack.Open(file)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	head := text.Peek(headBytes)
+	if err := refuseContainer(head, text.Compressed()); err != nil {
+		return err
+	}
+
+	s := scanner{buffers: bufferPool.Get().(*buffers), text: text, sink: sink, chunkBytes: settings.chunkBytes}
+	defer s.release()
+	form := charset.SniffForm(head, settings.form)
+	s.in.Reset(ctx, text, form, 0)
+	l, err := detect(&s.in, f.Name(), settings)
+	if broken := s.in.Err(); broken != nil && (err != nil || !isFault(broken)) {
+		return broken
+	} else if err != nil {
+		return err
+	}
+	l.form = form
+	s.out.Reset(&s.in, l.legacy, columns, s.batch)
+	s.parser, s.layout, s.plain = l.parser(&s.out), l.encode(), form == charset.Bytes && !text.Compressed()
+	return s.run()
+}
+
+func isFault(err error) bool {
+	var fault *chunks.FormatError
+	return errors.As(err, &fault)
+}
+
+// A scanner cuts the steps of a parser into chunks.
+type scanner struct {
+	*buffers
+	text       *unpack.Reader
+	parser     rows.Parser
+	layout     []byte
+	plain      bool
+	chunkBytes int64
+	sink       chunks.Sink
+	sinkFailed bool
+
+	// Where the current chunk begins.
+	row, offset int64
+	state       byte
+	point       *unpack.Point
+	consumed    int64
+}
+
+func (s *scanner) batch(b *value.Batch) error {
+	err := s.sink.Batch(b)
+	s.sinkFailed = err != nil
+	return err
+}
+
+func (s *scanner) run() error {
+	var stop error
+	for stop == nil {
+		if s.out.Row == s.row {
+			s.begin()
+		} else if s.text.Compressed() {
+			s.text.Point(s.in.Offset())
+		}
+		if stop = s.in.Step(s.parser); stop == nil && s.full() {
+			if err := s.cut(); err != nil {
+				return err
+			}
+		}
+	}
+	ended := stop == io.EOF //nolint:errorlint // An error that wraps io.EOF is not the end.
+	if s.sinkFailed || !ended && !isFault(stop) {
+		return stop
+	}
+	if err := s.cut(); err != nil {
+		return err
+	}
+	if ended {
+		if stop = s.parser.End(); stop != nil {
+			return stop
+		}
+	}
+	switch faults := s.out.Faults(); {
+	case faults == "":
+		return stop
+	case stop != nil:
+		return chunks.Faultf("%s; and %v", faults, stop)
+	default:
+		return chunks.Faultf("%s", faults)
+	}
+}
+
+// begin moves the start of a chunk that has no rows yet up to the next step.
+func (s *scanner) begin() {
+	s.offset, s.state, s.out.Irregular = s.in.Offset(), s.parser.State(), false
+	if s.text.Compressed() {
+		s.point, s.consumed = s.text.Point(s.offset), s.text.Consumed()
+	}
+}
+
+func (s *scanner) full() bool {
+	return s.in.Offset()-s.offset >= s.chunkBytes &&
+		(s.point == nil || s.text.Consumed()-s.consumed >= checkpointShare*s.point.Weight())
+}
+
+// cut ends the current chunk, if it has rows.
+func (s *scanner) cut() error {
+	if err := s.out.Flush(); err != nil || s.out.Row == s.row {
+		return err
+	}
+	at := locator{text: wire.Range{Offset: s.offset, Length: s.in.Offset() - s.offset}, state: s.state, alone: s.plain && !s.out.Irregular}
+	if at.file = at.text; s.point != nil {
+		start := s.point.FileOffset()
+		at.file, at.steps = wire.Range{Offset: start, Length: s.text.Consumed() - start}, s.point.Steps(s.offset)
+	}
+	c := chunks.Chunk{FirstRow: s.row, Rows: s.out.Row - s.row, Layout: s.layout, Locator: at.encode()}
+	s.row = s.out.Row
+	return s.sink.EndChunk(c)
+}
+
+// A stream reads a range of a file. It ends with io.EOF only once it has given
+// the whole range, so that a dropped connection is not taken for a short file.
+type stream struct {
+	io.ReadCloser
+	ctx  context.Context
+	left int64
+}
+
+func openStream(ctx context.Context, f chunks.File, r wire.Range) (io.ReadCloser, error) {
+	body, err := f.Stream(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return &stream{ReadCloser: body, ctx: ctx, left: r.Length}, nil
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.ReadCloser.Read(p)
+	if s.left -= int64(n); err == io.EOF && s.left > 0 { //nolint:errorlint // Readers end with io.EOF itself.
+		err = fmt.Errorf("the download ended %d bytes early: %w", s.left, io.ErrUnexpectedEOF)
+	}
+	return n, err
+}

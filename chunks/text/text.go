@@ -1,0 +1,43 @@
+// Package text cuts CSV, JSON, logs and other text into chunks, also inside
+// gzip and zstd. It recognises each by its content. See docs/formats.md for the
+// rules, and docs/format-text.md for what a chunk stores.
+package text
+
+import (
+	"sync"
+
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/wire"
+)
+
+// Format reads text. It accepts every file, so it is to be tried last.
+var Format chunks.Format = format{}
+
+type format struct{}
+
+func (format) Name() string { return "text" }
+
+func (format) Detect(_, _ []byte) bool { return true }
+
+func (format) Ranges(c chunks.Chunk, _ chunks.Columns) ([]wire.Range, bool, error) {
+	at, err := decodeLocator(c.Locator)
+	if err != nil {
+		return nil, false, err
+	}
+	return []wire.Range{at.file}, at.alone, nil
+}
+
+// buffers are kept between files, since most files are smaller than they are.
+type buffers struct {
+	in  rows.Input
+	out rows.Writer
+}
+
+var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+
+func (b *buffers) release() {
+	b.in.Release()
+	b.out.Release()
+	bufferPool.Put(b)
+}
