@@ -10,6 +10,7 @@ resource "aws_sqs_queue" "events" {
   name                       = "${var.name}-events"
   message_retention_seconds  = 4 * 86400
   visibility_timeout_seconds = 6 * var.indexer.timeout_seconds + var.indexer.batch_window_seconds
+  redrive_policy             = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
   sqs_managed_sse_enabled    = true
   tags                       = var.tags
 
@@ -34,11 +35,6 @@ resource "aws_sqs_queue" "dead_letters" {
   message_retention_seconds = 14 * 86400
   sqs_managed_sse_enabled   = true
   tags                      = var.tags
-}
-
-resource "aws_sqs_queue_redrive_policy" "events" {
-  queue_url      = aws_sqs_queue.events.url
-  redrive_policy = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
 }
 
 resource "aws_sqs_queue_policy" "events" {
