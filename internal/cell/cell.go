@@ -34,12 +34,6 @@ func Alternatives(v value.Value) [2]value.Value {
 // Textual reports whether values of a kind are text that this package reads.
 func Textual(k value.Kind) bool { return k == value.Cell || k == value.Text || k == value.Numeral }
 
-// Opaque reports that b is shaped like a GUID or a path, and so reads as
-// nothing. It lets a loop over many ids skip the calls that would say No.
-func Opaque(b []byte) bool {
-	return len(b) == 36 && b[8] == '-' && b[13] == '-' && b[18] == '-' && b[23] == '-' || len(b) > 0 && b[0] == '/'
-}
-
 // Bool reads a boolean: true, t, yes, y or 1, or their opposites, in any case.
 func Bool(v value.Value) (truth bool, r Reading) {
 	if v.Kind() == value.Bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,12 +122,41 @@ func TestOfInt(t *testing.T) {
 	}
 }
 
+// checkShortcuts checks what loops over many cells assume.
+func checkShortcuts(t *testing.T, v value.Value) {
+	n, asNumber := Number(v)
+	when, asTime := Time(v)
+	_, asClock := TimeOfDay(v)
+	_, asBool := Bool(v)
+	if Opaque(v.Bytes()) && max(asNumber, asTime, asClock, asBool) != No {
+		t.Errorf("%q is opaque, yet reads as something", v)
+	}
+	if min(asNumber, 1)+min(asTime, 1)+asClock > 1 {
+		t.Errorf("%q reads as two things", v)
+	}
+	if unscaled, scale, ok := PlainNumber(v.Bytes(), v.Locale()); ok && (asNumber != Yes || OfInt(unscaled, scale) != n) {
+		t.Errorf("%q is plainly %v, but reads as %v", v, OfInt(unscaled, scale), n)
+	}
+	if seconds, nanos, ok := PlainTimestamp(v.Bytes()); ok && (asTime != Yes || value.OfTimestamp(seconds, nanos).String() != when.String()) {
+		t.Errorf("%q is plainly %v, but reads as %v", v, value.OfTimestamp(seconds, nanos), when)
+	}
+}
+
 func FuzzCell(f *testing.F) {
 	for _, table := range []map[string][]string{numbers, times} {
 		for want, cells := range table {
-			f.Add(cells[0], want, uint8(0))
-			f.Add(cells[len(cells)-1], "7", uint8(value.DecimalComma))
+			f.Add(want, "7", uint8(value.DecimalComma))
+			for _, text := range cells {
+				f.Add(text, want, uint8(0))
+			}
 		}
+	}
+	for _, word := range slices.Concat(months, weekdays) {
+		f.Add(word+" 31 2024", "", uint8(0))
+		f.Add(word+" 31 Jan 2024", "", uint8(0))
+	}
+	for _, word := range []string{"TRUE", "false", "yes", "no ", "t  ", "inf"} {
+		f.Add(word, "", uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, text, other string, locale uint8) {
 		v := value.OfCell([]byte(text), value.Locale(locale))
@@ -135,6 +165,7 @@ func FuzzCell(f *testing.F) {
 				t.Errorf("%v reads back as %q", when, again)
 			}
 		}
+		checkShortcuts(t, v)
 		n, r := Number(v)
 		if again, _ := ParseNum([]byte(n.String())); again != n {
 			t.Errorf("%v reads back as %v", n, again)

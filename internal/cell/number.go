@@ -28,7 +28,7 @@ func Number(v value.Value) (Num, Reading) {
 	default:
 		return Num{}, No
 	}
-	if b = trim(b); len(b) == 0 || Opaque(b) {
+	if b = trim(b); len(b) == 0 || LikeGUID(b) {
 		return Num{}, No
 	}
 	n, stop := scan(b)

@@ -25,7 +25,7 @@ func Time(v value.Value) (value.Value, Reading) {
 		return value.Value{}, No
 	}
 	b := trim(v.Bytes())
-	if len(b) < shortestDate || len(b) > longestTime || Opaque(b) {
+	if len(b) < shortestDate || len(b) > longestTime || LikeGUID(b) {
 		return value.Value{}, No
 	}
 	if t, r := readTime(b, v.Locale()); r != No || bytes.IndexByte(b, 0xe2) < 0 && bytes.IndexByte(b, 0xc2) < 0 {
@@ -80,17 +80,19 @@ func readTime(b []byte, locale value.Locale) (value.Value, Reading) {
 }
 
 func (t *stamp) at(month, day int) (value.Value, bool) {
-	if month < 1 || month > 12 || day < 1 {
-		return value.Value{}, false
+	days, exists := daysSince1970(t.year, month, day)
+	if t.hasClock {
+		return value.OfTimestamp(days*86400-int64(t.offset), t.nanos), exists
 	}
-	midnight := time.Date(t.year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	switch {
-	case day > 28 && (day > 31 || midnight.Day() != day):
-		return value.Value{}, false
-	case t.hasClock:
-		return value.OfTimestamp(midnight.Unix()-int64(t.offset), t.nanos), true
+	return value.OfDate(days), exists
+}
+
+func daysSince1970(year, month, day int) (days int64, exists bool) {
+	if month < 1 || month > 12 || day < 1 || day > 31 {
+		return 0, false
 	}
-	return value.OfDate(midnight.Unix() / 86400), true
+	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return midnight.Unix() / 86400, day <= 28 || midnight.Day() == day
 }
 
 func (s *scanner) date(t *stamp) bool {

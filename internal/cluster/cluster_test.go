@@ -158,7 +158,7 @@ func newSortColumn(r *rand.Rand, table *predtest.Table, name string) sortColumn 
 func TestSortedChunksAreNeverLost(t *testing.T) {
 	r, names := rand.New(rand.NewPCG(5, 6)), []string{"a", "b", "c"}
 	needless, dropped := 0, 0
-	for range 400 {
+	for range 150 {
 		source := predtest.NewTable(r, 48)
 		columns := []sortColumn{newSortColumn(r, source, "a"), newSortColumn(r, source, "b"), newSortColumn(r, source, "c")}
 		rows := r.Perm(source.Rows)

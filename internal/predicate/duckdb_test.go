@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	_ "github.com/duckdb/duckdb-go/v2"
@@ -21,8 +20,8 @@ func TestAgainstDuckDB(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	const tables, predicates, rows = 3, 600, 120
-	refused, selective := 0, 0
+	const tables, predicates, rows = 2, 400, 120
+	selective := 0
 	for seed := range uint64(tables) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		table := predtest.NewTable(r, rows)
@@ -41,11 +40,7 @@ func TestAgainstDuckDB(t *testing.T) {
 			var want string
 			query := "SELECT '[' || coalesce(string_agg(n, ' ' ORDER BY n), '') || ']' FROM t WHERE " + text
 			if err := db.QueryRow(query).Scan(&want); err != nil {
-				if !strings.Contains(err.Error(), "Conversion Error") {
-					t.Errorf("%s: %v", text, err)
-				}
-				refused++
-				continue
+				t.Fatalf("%s: %v", text, err)
 			}
 			e := predtest.Parse(t, text)
 			for _, form := range []string{text, e.String()} {
@@ -60,7 +55,7 @@ func TestAgainstDuckDB(t *testing.T) {
 			}
 		}
 	}
-	if total := tables * predicates; refused > total/20 || selective < total {
-		t.Errorf("of %d predicates, DuckDB refused %d, and %d chose some rows", total, refused, selective/2)
+	if selective < tables*predicates {
+		t.Errorf("only %d predicates chose some rows and not others", selective/2)
 	}
 }

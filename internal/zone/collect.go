@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -25,7 +26,6 @@ type Collector struct {
 	path   []byte // folded, of the value that is being walked
 	folded map[string]string
 	key    []byte
-	uses   []int64 // of a dictionary's entries, and all zero between calls
 }
 
 // A column gathers what every spelling of one path reaches.
@@ -33,6 +33,12 @@ type column struct {
 	summary
 	reached               int64 // rows in which it is present
 	reachedUpTo, lastNull int64 // the last rows that were counted
+
+	// These are cheaper to keep up than the summary, which takes them in at the end.
+	numbers extremes[cell.Num]
+	times   extremes[instant]
+	dict    *value.Vector
+	uses    []int64 // of dict's entries
 }
 
 // NewCollector returns a collector at the start of a chunk.
@@ -157,6 +163,8 @@ func (c *Collector) addValue(into *column, v value.Value) {
 func (c *Collector) EndChunk() (facts []Fact, complete bool) {
 	facts, complete = make([]Fact, 0, len(c.columns)), !c.incomplete
 	for name, column := range c.columns {
+		c.flushDict(column)
+		column.flushPlain()
 		column.rows, column.nulls = c.rows, min(column.nulls+c.rows-column.reached, c.rows)
 		if column.nulls > 0 {
 			column.flags |= hasNull

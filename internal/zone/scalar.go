@@ -2,6 +2,7 @@ package zone
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
@@ -25,7 +26,7 @@ func (c *Collector) addScalar(into *column, v value.Value, n int64) {
 	case order.Text:
 		into.addKey(d, v.Bytes(), n)
 		if !cell.Opaque(v.Bytes()) {
-			c.addReadings(into, v, n)
+			c.addReadings(into, v.Bytes(), v.Locale(), n)
 		}
 	default:
 		c.addAs(into, d, v, n)
@@ -55,7 +56,63 @@ func (s *summary) addKey(d order.Domain, key []byte, n int64) {
 
 // addReadings takes in what text reads as. Nothing reads as more than one of a
 // number, a time and a time of day.
-func (c *Collector) addReadings(into *column, v value.Value, n int64) {
+func (c *Collector) addReadings(into *column, text []byte, locale value.Locale, n int64) {
+	if unscaled, scale, ok := cell.PlainNumber(text, locale); ok {
+		into.numbers.add(cell.OfInt(unscaled, scale), n)
+		if scale == 0 {
+			into.plain[integers] += n
+		}
+		if len(text) == 1 && unscaled <= 1 {
+			c.addAs(into, order.TextAsBool, value.OfBool(unscaled == 1), n)
+		}
+	} else if seconds, nanos, ok := cell.PlainTimestamp(text); ok {
+		into.times.add(instant{seconds, nanos}, n)
+	} else {
+		c.addOtherReadings(into, value.OfCell(text, locale), n)
+	}
+}
+
+// extremes holds the least and greatest of n values.
+type extremes[T interface{ Compare(T) int }] struct {
+	low, high T
+	n         int64
+}
+
+func (e *extremes[T]) add(v T, n int64) {
+	switch {
+	case e.n == 0:
+		e.low, e.high = v, v
+	case v.Compare(e.high) > 0:
+		e.high = v
+	case v.Compare(e.low) < 0:
+		e.low = v
+	}
+	e.n += n
+}
+
+type instant struct{ seconds, nanos int64 }
+
+func (t instant) Compare(u instant) int {
+	return cmp.Or(cmp.Compare(t.seconds, u.seconds), cmp.Compare(t.nanos, u.nanos))
+}
+
+func (t instant) key() []byte {
+	key, _ := order.AppendKey(nil, order.TextAsTime, value.OfTimestamp(t.seconds, t.nanos))
+	return key
+}
+
+func (c *column) flushPlain() {
+	if e := c.numbers; e.n > 0 {
+		c.in(order.TextAsNumber).add(e.low.AppendKey(nil), e.high.AppendKey(nil), e.n)
+		c.plain[numbers] += e.n
+	}
+	if e := c.times; e.n > 0 {
+		c.in(order.TextAsTime).add(e.low.key(), e.high.key(), e.n)
+		c.plain[timestamps] += e.n
+	}
+}
+
+func (c *Collector) addOtherReadings(into *column, v value.Value, n int64) {
 	text := v.Bytes()
 	number, r := cell.Number(v)
 	if _, r := cell.Bool(v); r == cell.Yes {

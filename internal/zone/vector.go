@@ -28,16 +28,15 @@ func (c *Collector) addVector(into *column, v *value.Vector, rows int) {
 	case cell.Textual(v.Type.Kind):
 		c.addTexts(into, v, nil)
 	default:
-		for row := range rows {
-			c.addScalar(into, v.At(row), 1)
-		}
+		c.addRows(into, v)
 	}
 }
 
 func (c *Collector) addInts(into *column, v *value.Vector, present int64) {
 	low, high, flip := int64(math.MaxInt64), int64(math.MinInt64), order.SignFlip(v.Type)
+	nulls := v.Nulls
 	for row, n := range v.Ints {
-		if v.Nulls == nil || !v.Nulls[row] {
+		if row >= len(nulls) || !nulls[row] {
 			low, high = min(low, n^flip), max(high, n^flip)
 		}
 	}
@@ -64,28 +63,40 @@ func (c *Collector) addFloats(into *column, v *value.Vector, present int64) {
 	e.nans += nans
 }
 
-// addCodes takes in each entry of a dictionary that is used, once.
+// addCodes counts the uses of a dictionary's entries, so that each is looked at
+// once, unless there are far more entries than rows.
 func (c *Collector) addCodes(into *column, v *value.Vector) {
-	entries := v.Dict.Len()
-	if len(c.uses) < entries {
-		c.uses = make([]int64, entries)
+	if into.dict != v.Dict {
+		if v.Dict.Len() > 32*len(v.Codes) {
+			c.addRows(into, v)
+			return
+		}
+		c.flushDict(into)
+		into.dict, into.uses = v.Dict, make([]int64, v.Dict.Len())
 	}
-	uses := c.uses[:entries]
+	uses, nulls := into.uses, v.Nulls
 	for row, code := range v.Codes {
-		if v.Nulls == nil || !v.Nulls[row] {
+		if row >= len(nulls) || !nulls[row] {
 			uses[code]++
 		}
 	}
-	if entries <= 4*len(v.Codes) && len(v.Dict.Offsets) > 0 && cell.Textual(v.Dict.Type.Kind) {
-		c.addTexts(into, v.Dict, uses)
-		clear(uses)
+}
+
+func (c *Collector) flushDict(into *column) {
+	if into.dict != nil && len(into.dict.Offsets) > 0 && cell.Textual(into.dict.Type.Kind) {
+		c.addTexts(into, into.dict, into.uses)
 		return
 	}
-	for row, code := range v.Codes {
-		if (v.Nulls == nil || !v.Nulls[row]) && uses[code] > 0 {
-			c.addScalar(into, v.Dict.At(int(code)), uses[code])
-			uses[code] = 0
+	for code, n := range into.uses {
+		if n > 0 {
+			c.addScalar(into, into.dict.At(code), n)
 		}
+	}
+}
+
+func (c *Collector) addRows(into *column, v *value.Vector) {
+	for row := range v.Len() {
+		c.addScalar(into, v.At(row), 1)
 	}
 }
 
@@ -93,7 +104,11 @@ func (c *Collector) addCodes(into *column, v *value.Vector) {
 func (c *Collector) addTexts(into *column, v *value.Vector, uses []int64) {
 	text := extent{}
 	low, high := uint64(math.MaxUint64), uint64(0) // how text's bounds begin
-	for row, end := range v.Offsets[1:] {
+	for row := 0; row < len(v.Offsets)-1; row++ {
+		if uses == nil && v.Nulls == nil && v.Offsets[row+1]-v.Offsets[row] == guidLength {
+			skipped := guidsBetween(low, high, v.Data, v.Offsets[row:len(v.Offsets)-1])
+			row, text.values = row+skipped, text.values+int64(skipped)
+		}
 		n := int64(1)
 		if uses != nil {
 			n = uses[row]
@@ -101,7 +116,7 @@ func (c *Collector) addTexts(into *column, v *value.Vector, uses []int64) {
 		if n == 0 || v.Nulls != nil && v.Nulls[row] {
 			continue
 		}
-		b := v.Data[v.Offsets[row]:end]
+		b := v.Data[v.Offsets[row]:v.Offsets[row+1]]
 		start := leading(b)
 		if start <= low {
 			if low = start; text.values == 0 || string(b) < string(text.low) {
@@ -114,10 +129,24 @@ func (c *Collector) addTexts(into *column, v *value.Vector, uses []int64) {
 			}
 		}
 		if text.values += n; !cell.Opaque(b) {
-			c.addReadings(into, v.At(row), n)
+			c.addReadings(into, b, v.Locale, n)
 		}
 	}
 	into.in(order.Text).add(text.low, text.high, text.values)
+}
+
+const guidLength = 36
+
+// guidsBetween counts the first rows that are GUIDs and begin between low and
+// high, and so change nothing but the count.
+func guidsBetween(low, high uint64, data []byte, offsets []uint32) int {
+	for row := 1; row < len(offsets); row++ {
+		b := data[offsets[row-1]:offsets[row]]
+		if !cell.LikeGUID(b) || leading(b) <= low || leading(b) >= high {
+			return row - 1
+		}
+	}
+	return len(offsets) - 1
 }
 
 // leading returns the first eight bytes as a number that sorts as they do.

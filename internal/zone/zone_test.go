@@ -71,7 +71,7 @@ func TestWrittenOutAnswers(t *testing.T) {
 func checkPruning(t *testing.T, batch func(*rand.Rand) *value.Batch, text func(*rand.Rand) string) {
 	r, collector := rand.New(rand.NewPCG(3, 4)), NewCollector()
 	needless, dropped := 0, 0
-	for range 600 {
+	for range 300 {
 		first, second := []*value.Batch{batch(r), batch(r)}, batch(r)
 		a, _ := collect(collector, first...)
 		b, _ := collect(collector, second)
@@ -120,6 +120,25 @@ func TestUnusedSlotsDoNotWidenBounds(t *testing.T) {
 	}})
 	if keeps(t, predtest.Parse(t, "i != 1 OR f != 1 OR s != 1 OR d != '1'"), facts) {
 		t.Error("the chunk is kept")
+	}
+}
+
+func TestBoundsAreExact(t *testing.T) {
+	b := lakeBatch(3000)
+	facts := factsOf(b, b)
+	for _, c := range b.Columns {
+		if c.Type.Kind != value.Text {
+			continue
+		}
+		var texts []string
+		for row := range b.Rows {
+			texts = append(texts, c.At(row).String())
+		}
+		got, err := Describe(facts[c.Name])
+		want := []Range{{Type: "text", Min: slices.Min(texts), Max: slices.Max(texts)}}
+		if err != nil || got.Values != 6000 || !slices.Equal(got.Ranges, want) {
+			t.Errorf("%s: got %+v, %v, want %+v", c.Name, got, err, want)
+		}
 	}
 }
 

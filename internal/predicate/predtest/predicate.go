@@ -53,8 +53,7 @@ func likeTest(r *rand.Rand, column string) string {
 	return fmt.Sprintf("%s %sLIKE '%s'%s", column, pick(r, "", "NOT "), pattern, pick(r, "", " ESCAPE '!'"))
 }
 
-// Predicate returns a predicate on the table. DuckDB refuses a few of them,
-// for a number that overflows the type in which it would compare.
+// Predicate returns a predicate on the table.
 func (t *Table) Predicate(r *rand.Rand) string {
 	return Combine(r, func() string {
 		if r.IntN(10) > 0 {

@@ -41,7 +41,7 @@ func Vector(r *rand.Rand, name string, t *value.Type, values []value.Value) valu
 		v.Codes = append(v.Codes, int32(code))
 	}
 	v.Dict = &value.Vector{Type: t, Locale: v.Locale}
-	flatten(v.Dict, append(entries, slices.Repeat(present[:1], pick(r, 0, 5*len(values)))...))
+	flatten(v.Dict, append(entries, slices.Repeat(present[:1], pick(r, 0, 40*len(values)))...))
 	return v
 }
 
