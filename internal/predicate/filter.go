@@ -36,7 +36,7 @@ func (f *Filter) Apply(b *value.Batch, keep []bool) error {
 	if f.pass(b, keep, true) == nil {
 		return nil
 	}
-	f.pass(b, certain, false)
+	_ = f.pass(b, certain, false) // its first doubt may be about a row that matches anyway
 	for row := range keep {
 		if keep[row] != certain[row] {
 			clear(certain)

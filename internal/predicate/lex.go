@@ -78,7 +78,7 @@ func (p *parser) advance() {
 	afterName := p.token.kind == quotedName || p.token.kind == word && !reserved[strings.ToUpper(p.token.text)] || p.afterDot
 	rest := strings.TrimLeftFunc(p.source[p.next:], unicode.IsSpace)
 	p.token, p.afterDot = token{at: len(p.source) - len(rest)}, afterDot
-	length := 0
+	var length int
 	switch {
 	case rest == "" || p.err != nil:
 		return
