@@ -105,7 +105,7 @@ func smallDecimal(b []byte) (n int64, fits bool) {
 		}
 		n = n<<8 | int64(next)
 	}
-	return n, true
+	return n, len(b) <= maxDecimalBytes
 }
 
 func (s *store) toDecimals(scale int) ([]value.Value, error) {

@@ -32,6 +32,13 @@ func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
 	if p.entries > int64(len(p.body)/max(1, column.width()))+1 {
 		return errShort
 	}
+	each := int64(8)
+	if kind := column.scalar.Kind; column.isBytes() && (kind == value.Decimal || kind == value.Timestamp) {
+		each = valueBytes + int64(max(column.scalar.Scale, -column.scalar.Scale))
+	}
+	if p.entries*each > maxPageBytes {
+		return fmt.Errorf("its %d entries decode to more than the limit of %d bytes", p.entries, maxPageBytes)
+	}
 	var decoder valueDecoder
 	if err := decoder.reset(column, format.Plain, p.body, p.entries); err != nil {
 		return err

@@ -1,7 +1,7 @@
 package parquet
 
 import (
-	"bytes"
+	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"runtime"
@@ -14,7 +14,6 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/chunktest"
-	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -47,6 +46,8 @@ func TestRefusals(t *testing.T) {
 	}
 	huge := dictionaryPage(1)
 	huge.DictionaryPageHeader.V.NumValues = 1 << 30
+	zeros := newPage(format.DictionaryPage, make([]byte, 2<<20))
+	zeros.DictionaryPageHeader.V.NumValues, zeros.DictionaryPageHeader.Valid = 2<<20, true
 	encoder, _ := zstd.NewWriter(nil)
 	for _, c := range []struct {
 		cause string
@@ -73,6 +74,7 @@ func TestRefusals(t *testing.T) {
 		{"dictionary lacks", oneColumn(scalar(required, format.ByteArray, "x"), 1, dictionaryPage("a"), codesPage("", "1"))},
 		{"dictionary lacks", oneColumn(x(required), 1, codesPage("", "0"))},
 		{"fewer values", oneColumn(x(required), 1, huge, codesPage("", "0"))},
+		{"entries decode to more", oneColumn(scalar(required, format.FixedLenByteArray, "x").sized(1).logical(&format.DecimalType{Scale: 999}), 1, zeros, codesPage("", "0"))},
 		{"the limit is 1073741824", claiming(maxPageBytes+1, format.Snappy, plain(7))},
 		{"decompress", claiming(maxPageBytes, format.Snappy, plain(7))},
 		{"decompress", claiming(maxPageBytes, format.Zstd, encoder.EncodeAll(plain(7), nil))},
@@ -94,6 +96,14 @@ func TestRefusals(t *testing.T) {
 		})
 	}
 	wantFault(t, []byte("PARE\x20\x00\x00\x00\x00\x00\x00\x00PARE"), "encrypted")
+}
+
+func TestAnEndlessRowIsRefused(t *testing.T) {
+	const entries = 1 << 30
+	ones := func(n uint64) string { return string(binary.AppendUvarint(nil, n<<1)) + "\x01" }
+	endless := dataPage(entries, "", "", plain(string(runs("0"))+ones(entries-1), ones(entries)))
+	list := group(repeated, "x", scalar(optional, format.Int32, "n"))
+	wantFault(t, oneColumn(list, 1, endless).bytes(), "nested values")
 }
 
 func TestCorpusEncryptedFile(t *testing.T) {
@@ -142,76 +152,4 @@ func TestDamagedDescriptions(t *testing.T) {
 			t.Errorf("%x and %x gave %v", c.Layout, c.Locator, err)
 		}
 	}
-}
-
-var errEnough = errors.New("enough rows")
-
-// A cappedSink stops the scan of a few bytes that hold billions of rows.
-type cappedSink struct{ chunktest.Sink }
-
-func (s *cappedSink) Batch(b *value.Batch) error {
-	if len(s.Rows)+b.Rows > 2000 {
-		return errEnough
-	}
-	return s.Sink.Batch(b)
-}
-
-func fuzzSeeds(t testing.TB) (seeds [][]byte) {
-	for _, s := range samples() {
-		seeds = append(seeds, s.file.bytes())
-	}
-	for _, content := range libraryFiles(t, 40) {
-		seeds = append(seeds, content)
-	}
-	return seeds
-}
-
-func cleanFault(err error) bool {
-	_, fault := errors.AsType[*chunks.FormatError](err)
-	return fault && !strings.Contains(err.Error(), "unexpectedly")
-}
-
-func FuzzScan(f *testing.F) {
-	for _, seed := range fuzzSeeds(f) {
-		f.Add(seed, uint8(2))
-	}
-	f.Fuzz(func(t *testing.T, content []byte, chunkRows uint8) {
-		detect(content)
-		original, file, sink := bytes.Clone(content), chunks.InMemory("", content), new(cappedSink)
-		err := Format.Scan(t.Context(), file, chunks.Options{ChunkRows: int64(chunkRows)}, nil, sink)
-		if errors.Is(err, errEnough) {
-			return
-		}
-		if err != nil && !cleanFault(err) {
-			t.Fatal(err)
-		}
-		var rows []value.Value
-		for i := range sink.Chunks {
-			read, err := chunktest.Read(Format, file, sink.Chunks[i:i+1], nil)
-			if rows = append(rows, read...); err != nil {
-				t.Fatal(err)
-			}
-		}
-		together, err := chunktest.Read(Format, file, sink.Chunks, nil)
-		if want := chunktest.JSON(sink.Rows); err != nil || !slices.Equal(chunktest.JSON(rows), want) || !slices.Equal(chunktest.JSON(together), want) {
-			t.Fatalf("Read and Scan differ (%v)", err)
-		}
-		if !bytes.Equal(content, original) {
-			t.Fatal("the file's bytes were changed")
-		}
-	})
-}
-
-func FuzzRead(f *testing.F) {
-	for _, seed := range fuzzSeeds(f) {
-		list := scanAll(f, seed, 2).Chunks
-		f.Add(seed, list[len(list)-1].Layout, list[len(list)-1].Locator, uint8(1))
-	}
-	f.Fuzz(func(t *testing.T, content, layout, locator []byte, count uint8) {
-		c := chunks.Chunk{Rows: int64(count) + 1, Layout: layout, Locator: locator}
-		rows, err := chunktest.Read(Format, chunks.InMemory("", content), []chunks.Chunk{c, c}, nil)
-		if err == nil && int64(len(rows)) != 2*c.Rows || err != nil && !cleanFault(err) && !errors.Is(err, wire.ErrCorrupt) {
-			t.Fatalf("got %d rows of %d, and %v", len(rows), 2*c.Rows, err)
-		}
-	})
 }

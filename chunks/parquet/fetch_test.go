@@ -66,6 +66,9 @@ func largeFile(groups int) []byte {
 			}
 			numbers, fillers, left = append(numbers, dataPage(n, "", "", number)), append(fillers, dataPage(n, "", "", filler)), left-n
 		}
+		if groups == 4 && row == largeRows { // a header that crosses windows
+			fillers[0].DataPageHeader.V.Statistics.MaxValue = make([]byte, windowBytes)
+		}
 		file.rows(int64(largeRows/groups), numbers, fillers)
 	}
 	return file.bytes()

@@ -7,8 +7,10 @@ import (
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
-// nestedBlock is how many entries a leaf of a nested column decodes at once.
-const nestedBlock = 512
+const (
+	nestedBlock = 512 // entries that a leaf of a nested column decodes at once
+	valueBytes  = 64  // about the memory of a value.Value
+)
 
 var errLevels = errors.New("its levels do not fit the schema or the other columns")
 
@@ -67,7 +69,6 @@ func (a *assembler) startBatch() {
 // endRow reports whether the batch has room for another row.
 func (a *assembler) endRow() bool {
 	a.batch, a.row = load{a.batch.values + a.row.values, a.batch.bytes + a.row.bytes}, load{}
-	const valueBytes = 64
 	return a.batch.values*valueBytes+a.batch.bytes < batchBytes
 }
 

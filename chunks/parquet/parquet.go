@@ -21,9 +21,9 @@ const (
 	maxSchemaFields = 100_000 // columns and the groups around them
 	maxSchemaDepth  = 128
 	maxHeaderBytes  = 16 << 20 // of a page; statistics can make one long
-	maxPageBytes    = 1 << 30  // stored or decompressed
+	maxPageBytes    = 1 << 30  // stored, decompressed, or decoded as a dictionary
 	maxHeldBytes    = 2 << 30  // the decompressed pages and dictionaries that all columns need at once
-	maxRowValues    = 8 << 20  // nested values in one row
+	maxRowValues    = 4 << 20  // nested values in one row
 	maxRowBytes     = 1 << 30  // text and binary in those values
 	maxDecimalScale = 1000
 	maxDecimalBytes = 1024

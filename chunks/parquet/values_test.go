@@ -160,6 +160,11 @@ func TestFilesWithoutRows(t *testing.T) {
 	}
 }
 
+func TestAFooterLongerThanTheFirstRead(t *testing.T) {
+	name := strings.Repeat("x", footerGuess)
+	wantRows(t, oneColumn(scalar(required, format.Int32, name), 1, dataPage(1, "", "", plain(7))).bytes(), `{"`+name+`":7}`)
+}
+
 // batchSink passes batches to a function.
 type batchSink func(*value.Batch) error
 
