@@ -90,6 +90,8 @@ func TestHeaders(t *testing.T) {
 		{name: "short row first", content: "5\nann,bob\n6,cy\n7,di\n", file: "f.csv", fault: "looks like data"},
 		{name: "title or header", content: "p,q\nann,rome,it\nbob,oslo,no\n", fault: "line 1 or line 2"},
 		{name: "title as wide", content: "Exported,2024-01-31\nid,name\n1,x\n", fault: "line 1 or line 2"},
+		{name: "group names as wide", content: "Details,Values\nsku,kg\nk1,5\n", fault: "line 1 or line 2"},
+		{name: "missing values first", content: "p,q\nNA,NA\n1,5\n", rows: `{'p':'NA','q':'NA'} {'p':'1','q':'5'}`},
 		{name: "two delimiters", content: "a,b;c\nx,y;z\n", fault: "--delimiter"},
 		{name: "--delimiter", content: "a,b;c\nx,y;z\n", opts: chunks.Options{Delimiter: ";"}, rows: `{'a,b':'x,y','c':'z'}`},
 		{name: "--delimiter for other files", content: "a,b\n1,x\n2,y\n", opts: chunks.Options{Delimiter: "tab"}, rows: ab},

@@ -79,7 +79,7 @@ func (format) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, colu
 	if err != nil {
 		return err
 	}
-	r := reader{buffers: bufferPool.Get().(*buffers), columns: columns, visit: visit}
+	r := &reader{buffers: bufferPool.Get().(*buffers), columns: columns, receiver: receiver{visit: visit}}
 	defer r.release()
 	ctx, cancel := context.WithCancel(ctx)
 	next := nextWave(ctx, f, runs)
@@ -112,8 +112,8 @@ func (format) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, colu
 
 type reader struct {
 	*buffers
+	receiver
 	columns chunks.Columns
-	visit   func(*value.Batch) error
 
 	stored []byte
 	layout *layout
@@ -150,11 +150,13 @@ func (r *reader) readChunk(ctx context.Context, text *io.LimitedReader, c chunks
 		r.stored = c.Layout
 	}
 	r.in.Reset(ctx, exactly{text}, r.layout.form, 0)
-	r.out.Reset(&r.in, r.layout.legacy, r.columns, r.visit)
+	r.out.Reset(&r.in, r.layout.legacy, r.columns, r.batch)
 	parser := r.layout.parser(&r.out)
 	parser.Resume(state)
 	for r.out.Row = c.FirstRow; r.out.Row < c.FirstRow+c.Rows; {
-		if err := r.in.Step(parser); err != nil {
+		if err := r.in.Step(parser); r.failed {
+			return err
+		} else if err != nil {
 			return unlessEOF(err, c)
 		}
 	}

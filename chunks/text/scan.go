@@ -10,7 +10,6 @@ import (
 	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/unpack"
-	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -39,6 +38,7 @@ func (format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, colu
 	}
 
 	s := scanner{buffers: bufferPool.Get().(*buffers), text: text, sink: sink, chunkBytes: settings.chunkBytes}
+	s.visit = sink.Batch
 	defer s.release()
 	form := charset.SniffForm(head, settings.form)
 	s.in.Reset(ctx, text, form, 0)
@@ -62,25 +62,19 @@ func isFault(err error) bool {
 // A scanner cuts the steps of a parser into chunks.
 type scanner struct {
 	*buffers
+	receiver
 	text       *unpack.Reader
 	parser     rows.Parser
 	layout     []byte
 	plain      bool
 	chunkBytes int64
 	sink       chunks.Sink
-	sinkFailed bool
 
 	// Where the current chunk begins.
 	row, offset int64
 	state       byte
 	point       *unpack.Point
 	consumed    int64
-}
-
-func (s *scanner) batch(b *value.Batch) error {
-	err := s.sink.Batch(b)
-	s.sinkFailed = err != nil
-	return err
 }
 
 func (s *scanner) run() error {
@@ -98,7 +92,7 @@ func (s *scanner) run() error {
 		}
 	}
 	ended := stop == io.EOF //nolint:errorlint // An error that wraps io.EOF is not the end.
-	if s.sinkFailed || !ended && !isFault(stop) {
+	if s.failed || !ended && !isFault(stop) {
 		return stop
 	}
 	if err := s.cut(); err != nil {

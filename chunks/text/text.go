@@ -8,6 +8,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -40,4 +41,17 @@ func (b *buffers) release() {
 	b.in.Release()
 	b.out.Release()
 	bufferPool.Put(b)
+}
+
+// A receiver notes when the caller's callback fails, so that its error is not
+// taken for the end of the text or a fault in it.
+type receiver struct {
+	visit  func(*value.Batch) error
+	failed bool
+}
+
+func (r *receiver) batch(b *value.Batch) error {
+	err := r.visit(b)
+	r.failed = err != nil
+	return err
 }

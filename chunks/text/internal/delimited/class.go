@@ -43,7 +43,7 @@ func classify(cell []byte) class {
 		}
 	}
 	switch {
-	case len(cell) == 0 || string(cell) == `\N`:
+	case len(cell) == 0 || len(cell) <= 4 && slices.Contains(absences, string(cell)):
 		return empty
 	case digits == 4 && len(cell) == 4 && (cell[0] == '1' && cell[1] >= '8' || string(cell[:2]) == "20"):
 		return year
@@ -60,6 +60,9 @@ func classify(cell []byte) class {
 	}
 	return word
 }
+
+// absences are what programs write for a value that is missing.
+var absences = []string{`\N`, "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}
 
 func isLink(cell []byte) bool {
 	at := bytes.IndexByte(cell, '@')
@@ -98,10 +101,10 @@ const (
 // judgedRows is how many records below it a record is compared with.
 const judgedRows = 12
 
-// judge compares each cell of a record with the column below it.
-func judge(top record, below []record) verdict {
+// weigh counts the cells of a record that are unlike their columns as names
+// are, that are like them as data is, and that are data with nothing below.
+func weigh(top record, below []record) (headers, data, lone int) {
 	below = below[:min(len(below), judgedRows)]
-	var headers, data, lone int
 	for c, cell := range top.cells {
 		own := classify(cell)
 		if own == empty {
@@ -126,7 +129,11 @@ func judge(top record, below []record) verdict {
 			headers++
 		}
 	}
-	switch {
+	return headers, data, lone
+}
+
+func judge(top record, below []record) verdict {
+	switch headers, data, lone := weigh(top, below); {
 	case headers > data:
 		return isHeader
 	case data+lone == 0:

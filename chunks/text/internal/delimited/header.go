@@ -52,10 +52,13 @@ func (r *reading) findTop() {
 	}
 	r.verdict = judge(records[r.top], records[r.top+1:])
 
-	// A title as wide as the table, such as "Exported,2024-01-31".
-	if next := r.top + 1; next+1 < len(records) && r.verdict != isData && width(records[r.top]) > 1 && records[next].filled >= full &&
-		hasUsualName(records[next]) && !hasUsualName(records[r.top]) && judge(records[next], records[next+1:]) == isHeader {
-		r.rival = next
+	// The top may be a title as wide as the table, such as "Exported,2024-01-31".
+	top, next := records[r.top], r.top+1
+	if next+1 < len(records) && r.verdict != isData && width(top) > 1 && !hasUsualName(top) && records[next].filled >= full {
+		headers, data, _ := weigh(records[next], records[next+1:])
+		if data == 0 && (headers > 1 || headers > 0 && hasUsualName(records[next])) {
+			r.rival = next
+		}
 	}
 }
 

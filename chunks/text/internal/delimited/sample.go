@@ -119,18 +119,3 @@ func isComment(r record) bool {
 }
 
 func hasUsualName(r record) bool { return slices.ContainsFunc(r.cells, isUsualName) }
-
-// isProse reports whether a record reads as a sentence or a message that
-// happens to hold delimiters.
-func isProse(r record) bool {
-	if r.quoted {
-		return false
-	}
-	several := 0
-	for _, cell := range r.cells {
-		if cell = bytes.TrimSpace(cell); bytes.IndexByte(cell, ' ') > 0 && classify(cell) != moment || bytes.IndexByte(cell, '=') > 0 {
-			several++
-		}
-	}
-	return several*2 > r.filled || several > 0 && (spaced(r) || bytes.Count(r.cells[0], []byte{' '}) > 2)
-}

@@ -119,7 +119,7 @@ func (p *Parser) openArray(text []byte, i int, edge rows.Edge) (end int, state b
 			after = p.checker.value(ahead, end-1, 1)
 		}
 		if after >= 0 {
-			after = expect(ahead, after, ",")
+			after = expect(ahead, after, ",", `"`)
 		}
 		if after >= 0 {
 			return invalid, 0
