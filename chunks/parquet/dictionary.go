@@ -26,7 +26,7 @@ type dictionary struct {
 }
 
 func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
-	if p.encoding != format.Plain && p.encoding != format.PlainDictionary {
+	if p.encoding != format.Plain && !isDictionary(p.encoding) {
 		return fmt.Errorf("encoding %d (%v) is not supported for a dictionary", p.encoding, p.encoding)
 	}
 	if p.entries > int64(len(p.body)/max(1, column.width()))+1 {

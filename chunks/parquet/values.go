@@ -39,7 +39,7 @@ type valueDecoder struct {
 }
 
 func isDictionary(e format.Encoding) bool {
-	return e == format.RLEDictionary || e == format.PlainDictionary
+	return e == format.RLEDictionary || e == format.PlainDictionary //nolint:staticcheck // old files have it
 }
 
 func (d *valueDecoder) release() {

@@ -28,7 +28,7 @@ const (
 // are all optional. Cells, JSON and structs with no fields are written as text.
 // It is not safe for concurrent use.
 type Writer struct {
-	out     *parquet.Writer
+	out     *parquet.GenericWriter[any]
 	columns []*column
 	row     shredder
 	err     error // of the output, after which nothing more is written
@@ -46,7 +46,7 @@ func NewWriter(w io.Writer, fields []value.Field) (*Writer, error) {
 	}
 	writer.columns, writer.row.leaves = columns, make([][]parquet.Value, leaves)
 	// Plain values in version 1 pages are what every reader takes.
-	writer.out = parquet.NewWriter(w, parquet.NewSchema("schema", root),
+	writer.out = parquet.NewGenericWriter[any](w, parquet.NewSchema("schema", root),
 		parquet.Compression(&parquet.Zstd), parquet.DefaultEncoding(&parquet.Plain),
 		parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
 		parquet.PageBufferSize(min(maxPageBytes, max(minPageBytes, openPageBytes/max(1, leaves)))))
