@@ -1,0 +1,150 @@
+package chunkdex
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/indexer"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// Create adds indexes and settings to the dataset, making its index if there is
+// none, and then refreshes it. Repeating it changes nothing, and continues it
+// if it was interrupted. It fails with [ErrNoColumn] if the folder has files and
+// none has a column that is named. opts may be nil.
+func (ds *Dataset) Create(ctx context.Context, def Definition, opts *RefreshOptions) (*RefreshResult, error) {
+	checked := false
+	m, err := indexer.Establish(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		next, added, err := def.applyTo(parent, true)
+		if err != nil || next == nil || checked {
+			return next, err
+		}
+		err = ds.checkColumns(ctx, ds.d.At(next), added)
+		checked = err == nil
+		return next, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ds.refresh(ctx, m, orDefault(opts))
+}
+
+// Ensure makes the index, and those of def's indexes that have never existed.
+// Unlike Create it reads no file and revives no deleted index, so a function
+// may call it every time that it starts.
+func (ds *Dataset) Ensure(ctx context.Context, def Definition) error {
+	_, err := indexer.Establish(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		next, _, err := def.applyTo(parent, false)
+		return next, err
+	})
+	return err
+}
+
+// checkColumns looks for the names in the index, and then in as few of the
+// files that it lacks as it takes. It also finds out that the folder is missing.
+func (ds *Dataset) checkColumns(ctx context.Context, s *dataset.Snapshot, names []string) error {
+	columns, err := s.Schema(ctx)
+	found := func() bool { return len(columns.Columns) > 0 && dataset.CheckColumns(columns, names) == nil }
+	if err != nil || found() {
+		return err
+	}
+	all := slices.ContainsFunc(s.Segments, func(segment invindex.Segment) bool { return !s.Usable(&segment) || segment.Live().Problems > 0 })
+	files := func(yield func(blobstore.Object, error) bool) {
+		for d, err := range ds.d.Compare(ctx, dataset.Comparison{Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all}) {
+			if err == nil && len(names) == 0 {
+				return
+			}
+			known := d.Same() && d.Record.State != invindex.Deferred && s.Usable(d.Record.Segment.Segment)
+			if (err != nil || !d.Gone() && !known) && !yield(d.Now, err) {
+				return
+			}
+		}
+	}
+	if err := ds.d.Sample(ctx, columns, s.Settings.Options, files, found); err != nil {
+		return err
+	}
+	return dataset.CheckColumns(columns, names)
+}
+
+// RefreshOptions say how a refresh goes.
+type RefreshOptions struct {
+	// Full scans every file again, which also repairs a damaged index.
+	Full bool
+	// Name, if set, is the one index to catch up. New and changed files are still indexed for all.
+	Name string
+	// Stop, once closed, ends the refresh early but commits the files that are
+	// done, as the context's deadline does. Cancelling the context commits nothing more.
+	Stop <-chan struct{}
+	// Progress, if set, is called a few times a second, by one goroutine at a time.
+	Progress func(Progress)
+}
+
+// Progress is how far a refresh has come. The totals grow while the folder is listed.
+type Progress struct {
+	Files, TotalFiles int64
+	Bytes, TotalBytes int64
+}
+
+// A RefreshResult tells what a refresh did.
+type RefreshResult struct {
+	Version int64
+	Indexed int64 // files
+	Removed int64
+	Rows    int64 // in the files that were indexed
+	// Unreadable are all the files that the index now records as not read, or not all read.
+	Unreadable []FileProblem
+	// Unsorted are the files that the clustered index cannot serve, and zone maps do.
+	Unsorted []FileProblem
+	// Unfinished means that Stop or the deadline came first. Another refresh continues.
+	Unfinished bool
+	Warnings   []string
+}
+
+// Refresh lists the folder and indexes what is new, changed or not yet covered,
+// on every core, committing about once a minute. A file that cannot be read is
+// recorded and does not stop the others. opts may be nil.
+func (ds *Dataset) Refresh(ctx context.Context, opts *RefreshOptions) (*RefreshResult, error) {
+	return ds.refresh(ctx, nil, orDefault(opts))
+}
+
+func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o RefreshOptions) (*RefreshResult, error) {
+	inner := indexer.RefreshOptions{Full: o.Full, Stop: o.Stop}
+	if o.Progress != nil {
+		inner.Progress = func(p indexer.Progress) { o.Progress(Progress(p)) }
+	}
+	if o.Name != "" {
+		var err error
+		if inner.Index, err = ds.refreshable(ctx, o.Name); err != nil {
+			return nil, err
+		}
+	}
+	if o.Full {
+		from = nil
+	}
+	done, err := indexer.Refresh(ctx, ds.d, from, inner)
+	if err != nil {
+		return nil, err
+	}
+	result := &RefreshResult{Indexed: done.Indexed, Removed: done.Removed, Rows: done.Rows, Unfinished: done.Unfinished, Warnings: done.Warnings}
+	describe := func(s *dataset.Snapshot) (_ *RefreshResult, err error) {
+		result.Version = s.Version
+		if result.Unreadable, err = ds.unreadable(ctx, s); err == nil {
+			result.Unsorted, err = ds.unsorted(ctx, s)
+		}
+		return result, err
+	}
+	if _, err = describe(done.Snapshot); ds.d.Overtaken(ctx, done.Snapshot.Manifest, err) {
+		_, err = dataset.Retry(ctx, ds.d, describe)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// Pending returns the names of the files that a refresh would work on: new,
+// changed, gone, or not yet covered. [Dataset.Ingest] takes them.
+func (ds *Dataset) Pending(ctx context.Context) ([]string, error) { return indexer.Pending(ctx, ds.d) }

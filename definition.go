@@ -1,0 +1,235 @@
+package chunkdex
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/postings"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// A Definition is what to add to a dataset's index. Zone maps, named "zones",
+// are always added. A field that is zero leaves what is stored as it is.
+type Definition struct {
+	// Keys are columns that each get a key index, named "key:COLUMN".
+	Keys []string
+	// Tokens are columns that have ids inside their text. Each gets an index named "tokens:COLUMN".
+	Tokens []string
+	// ClusterBy are the columns that files are sorted on, for the index named "clustered".
+	ClusterBy []string
+	// Statistics are columns to add to the index named "statistics".
+	Statistics []string
+	Covering   []CoveringIndex
+
+	// Only and Skip are globs to add to those that choose the dataset's files.
+	// An empty string removes the ones before it.
+	Only, Skip []string
+
+	// ChunkRows is about how many rows a chunk of Parquet has. The default is 20,000.
+	ChunkRows int64
+	// ChunkBytes is about how many bytes a chunk of text has. The default is 1 MiB.
+	ChunkBytes int64
+	// ExpectedKeys chooses the width of hashes, which cannot grow without a full
+	// refresh. Far more keys cost wasted reads, never wrong rows. The default is a billion.
+	ExpectedKeys int64
+	// Tuning holds the segment writer's options: encoding, encoding.COLUMN,
+	// codec, codec.COLUMN, footers, bloom and group-rows.
+	Tuning map[string]string
+
+	Text TextOptions
+}
+
+// A CoveringIndex copies columns, so that queries on them touch no data file.
+type CoveringIndex struct {
+	Name     string
+	Columns  []string // rows are bucketed by these, and sorted on them
+	Include  []string // further columns to copy
+	Buckets  int      // 0 chooses a default
+	Unsorted bool
+}
+
+// TextOptions settle what a text file's content leaves open. Changing one has
+// every file scanned again. "auto" removes one that is stored.
+type TextOptions struct {
+	Format    string   // how to read text, in place of detection
+	Delimiter string   // one character, or its name
+	Header    string   // "none", or the number of the line that holds it, from 1
+	Columns   []string // names for files without a header
+	Encoding  string
+	Decimal   string // "point" or "comma"
+	DateOrder string // "dmy" or "mdy"
+}
+
+// spareKeyBits is how far a hash is wider than the count of keys, so that at
+// most one absent id in 16,384 costs a wasted read.
+const spareKeyBits = 14
+
+// applyTo returns the version after parent with the definition in it, or nil if
+// it changes nothing, and the columns of the indexes that it adds.
+func (def *Definition) applyTo(parent *manifest.Manifest, revive bool) (next *manifest.Manifest, added []string, err error) {
+	next = parent.Next("create")
+	if err := def.applySettings(&next.Settings); err != nil {
+		return nil, nil, err
+	}
+	wanted, err := def.indexes()
+	if err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, index := range wanted {
+		changed, err := addIndex(next, index, revive)
+		if err != nil {
+			return nil, nil, err
+		}
+		if changed {
+			names, added = append(names, index.Name), append(added, index.Columns...)
+		}
+	}
+	if len(names) == 0 && reflect.DeepEqual(next.Settings, parent.Settings) {
+		return nil, nil, nil
+	}
+	next.Detail = cmp.Or(strings.Join(names, ", "), "settings")
+	return next, added, nil
+}
+
+func (def *Definition) indexes() ([]manifest.Index, error) {
+	all := []manifest.Index{{Name: kinds.Zones, Kind: kinds.Zones}}
+	for _, column := range def.Keys {
+		all = append(all, manifest.Index{Name: kinds.Key + ":" + column, Kind: kinds.Key, Columns: []string{column}})
+	}
+	for _, column := range def.Tokens {
+		all = append(all, manifest.Index{Name: kinds.Tokens + ":" + column, Kind: kinds.Tokens, Columns: []string{column}})
+	}
+	if len(def.ClusterBy) > 0 {
+		all = append(all, manifest.Index{Name: kinds.Clustered, Kind: kinds.Clustered, Columns: def.ClusterBy})
+	}
+	if len(def.Statistics) > 0 {
+		all = append(all, manifest.Index{Name: kinds.Statistics, Kind: kinds.Statistics, Columns: withColumns(nil, def.Statistics)})
+	}
+	for _, covering := range def.Covering {
+		index, err := covering.index()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, index)
+	}
+	for i := range all {
+		if slices.ContainsFunc(all[i].Columns, func(column string) bool { return strings.TrimSpace(column) == "" }) {
+			return nil, fmt.Errorf("the %s index is given a column with no name", all[i].Kind)
+		}
+		all[i].Rules, all[i].Columns = kinds.Rules(all[i].Kind), slices.Clone(all[i].Columns)
+	}
+	return all, nil
+}
+
+func sameColumn(a, b string) bool { return value.Fold(a) == value.Fold(b) }
+
+func withColumns(columns, more []string) []string {
+	for _, column := range more {
+		if !slices.ContainsFunc(columns, func(own string) bool { return sameColumn(own, column) }) {
+			columns = append(slices.Clip(columns), column)
+		}
+	}
+	return columns
+}
+
+// addIndex reports whether next lacked the index.
+func addIndex(next *manifest.Manifest, index manifest.Index, revive bool) (bool, error) {
+	named := func(name string) bool {
+		return sameColumn(strings.Replace(name, ":", ".", 1), strings.Replace(index.Name, ":", ".", 1))
+	}
+	at := slices.IndexFunc(next.Indexes, func(old manifest.Index) bool { return named(old.Name) })
+	if !revive && (at >= 0 || slices.ContainsFunc(next.Retired, named)) {
+		return false, nil
+	}
+	if at >= 0 {
+		old := &next.Indexes[at]
+		grows := index.Kind == kinds.Statistics && old.Kind == index.Kind && old.Deleted == 0
+		if grows {
+			index.Columns = withColumns(old.Columns, index.Columns)
+		}
+		if old.Kind == index.Kind && slices.EqualFunc(old.Columns, index.Columns, sameColumn) && slices.Equal(old.Details, index.Details) {
+			deleted := old.Deleted != 0
+			old.Deleted = 0
+			return deleted, nil
+		}
+		if old.Deleted == 0 && !grows {
+			return false, fmt.Errorf("the index %q exists with another definition; choose another name, or delete it first", old.Name)
+		}
+		removeIndex(next, old.Number)
+	}
+	next.LastIndex++
+	index.Number = next.LastIndex
+	next.Indexes, next.Retired = append(next.Indexes, index), slices.DeleteFunc(next.Retired, named)
+	return true, nil
+}
+
+func (def *Definition) applySettings(s *manifest.Settings) error {
+	if def.ExpectedKeys < 0 {
+		return errors.New("the expected number of keys cannot be negative")
+	}
+	s.Only, s.Skip = withGlobs(s.Only, def.Only), withGlobs(s.Skip, def.Skip)
+	if s.KeyBits = cmp.Or(s.KeyBits, postings.DefaultWidth); def.ExpectedKeys > 0 {
+		s.KeyBits = min(max(bits.Len64(uint64(def.ExpectedKeys))+spareKeyBits, postings.MinWidth), postings.MaxWidth)
+	}
+	if len(def.Tuning) > 0 && s.Tuning == nil {
+		s.Tuning = invindex.Tuning{}
+	}
+	maps.Copy(s.Tuning, def.Tuning)
+
+	before := s.Options
+	o := &s.Options
+	o.ChunkRows, o.ChunkBytes = cmp.Or(def.ChunkRows, o.ChunkRows), cmp.Or(def.ChunkBytes, o.ChunkBytes)
+	for stored, given := range map[*string]string{
+		&o.Format: def.Text.Format, &o.Delimiter: def.Text.Delimiter, &o.Header: def.Text.Header,
+		&o.Encoding: def.Text.Encoding, &o.Decimal: def.Text.Decimal, &o.DateOrder: def.Text.DateOrder,
+	} {
+		if *stored = cmp.Or(given, *stored); given == "auto" {
+			*stored = ""
+		}
+	}
+	if slices.Equal(def.Text.Columns, []string{"auto"}) {
+		o.Columns = nil
+	} else if len(def.Text.Columns) > 0 {
+		o.Columns = slices.Clone(def.Text.Columns)
+	}
+	if reading := readingOf(*o); reading != readingOf(before) {
+		s.Reading = reading
+	}
+	return cmp.Or(source.Globs(s.Only).Check(), source.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), source.CheckOptions(*o))
+}
+
+func withGlobs(stored, more []string) []string {
+	for _, glob := range more {
+		if glob == "" {
+			stored = nil
+		} else if !slices.Contains(stored, glob) {
+			stored = append(slices.Clip(stored), glob)
+		}
+	}
+	return stored
+}
+
+// readingOf identifies the options that can change a file's rows. It is 0 for none.
+func readingOf(o chunks.Options) int {
+	o.ChunkRows, o.ChunkBytes = 0, 0
+	text, _ := json.Marshal(o) // strings and numbers always encode
+	if string(text) == "{}" {
+		return 0
+	}
+	return int(xxh3.Hash(text)>>34) + 1
+}

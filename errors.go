@@ -1,0 +1,80 @@
+package chunkdex
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// Errors to test for with errors.Is.
+var (
+	// ErrNoIndex means that the dataset has no index yet, or none of the given name.
+	ErrNoIndex = manifest.ErrNoIndex
+	// ErrNoColumn means that no file has a column of the given name.
+	ErrNoColumn = dataset.ErrNoColumn
+	// ErrNoVersion means that a version has expired or never was.
+	ErrNoVersion = manifest.ErrNoVersion
+	// ErrNoBucket means that a bucket or a local folder does not exist.
+	ErrNoBucket = blobstore.ErrNoBucket
+	// ErrDenied means that the store refused a request.
+	ErrDenied = blobstore.ErrDenied
+	// ErrChanged means that a chunk's file has been replaced or deleted.
+	ErrChanged = blobstore.ErrChanged
+	// ErrCorrupt means that an index object is damaged or missing. A full refresh repairs it.
+	ErrCorrupt = wire.ErrCorrupt
+	// ErrTooNew means that the index needs a later release.
+	ErrTooNew = manifest.ErrTooNew
+)
+
+// A FileProblem says why a file was not read, or not all of it.
+type FileProblem struct {
+	Name   string `json:"name"` // within the data folder
+	URI    string `json:"uri"`
+	Reason string `json:"reason"`
+}
+
+func (ds *Dataset) problem(name, reason string) FileProblem {
+	uri := ds.d.Data.URL(name)
+	return FileProblem{Name: name, URI: uri, Reason: strings.TrimPrefix(reason, uri+": ")}
+}
+
+// An IncompleteError ends an answer that may lack rows of some files. All the
+// other rows were given.
+type IncompleteError struct {
+	Files []FileProblem // in order of name
+}
+
+// Error names up to ten of the files, and counts the rest.
+func (e *IncompleteError) Error() string {
+	const named = 10
+	var text strings.Builder
+	text.WriteString("incomplete: not every file could be read")
+	for _, file := range e.Files[:min(len(e.Files), named)] {
+		fmt.Fprintf(&text, "\n  %s: %s", file.URI, file.Reason)
+	}
+	if rest := len(e.Files) - named; rest > 0 {
+		fmt.Fprintf(&text, "\n  and %d more", rest)
+	}
+	return text.String()
+}
+
+func (ds *Dataset) problems(problems []query.Problem) (files []FileProblem) {
+	for _, p := range problems {
+		files = append(files, ds.problem(p.Name, p.Reason))
+	}
+	return files
+}
+
+// public gives an incomplete answer its exported type.
+func (ds *Dataset) public(err error) error {
+	if incomplete, ok := errors.AsType[*query.IncompleteError](err); ok {
+		return &IncompleteError{Files: ds.problems(incomplete.Problems)}
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package chunkdex
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/internal/indexer"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/invindex"
+)
+
+// FileName returns the name within the dataset of an object in an upload event.
+// It reports false for another bucket, a key outside the data folder, the
+// index's own objects, and markers and staging folders.
+func (ds *Dataset) FileName(bucket, key string) (name string, ok bool) {
+	own, prefix := ds.d.Data.Bucket()
+	name, ok = strings.CutPrefix(key, prefix)
+	if !ok || own != "" && own != bucket || ds.d.Owns(name) || source.NotData(name) != "" {
+		return "", false
+	}
+	return name, true
+}
+
+// An IngestResult tells what became of each file. Version covers all but the Failed.
+type IngestResult struct {
+	Version                     int64
+	Indexed, Removed, Unchanged int
+	// Unreadable files have faulty content, which has been recorded.
+	Unreadable []FileProblem
+	// Deferred files were too large for the time left, or archived. Lookups
+	// scan them until a refresh has indexed them.
+	Deferred []FileProblem
+	// Failed holds, by name, the files to try again.
+	Failed map[string]error
+	// Conflicts counts the commits that were lost to other writers.
+	Conflicts int
+}
+
+// Ingest makes the index cover the named files as they are now, whether they
+// are new, changed or gone. It is for upload events, which may come twice and
+// out of order, to any number of processes at once. It commits what it has
+// before the context's deadline. After an error no file is known to be covered.
+func (ds *Dataset) Ingest(ctx context.Context, names []string) (*IngestResult, error) {
+	done, err := indexer.Ingest(ctx, ds.d, names)
+	if err != nil {
+		return nil, err
+	}
+	result := &IngestResult{Version: done.Version, Conflicts: done.Conflicts, Failed: map[string]error{}}
+	for _, name := range slices.Sorted(maps.Keys(done.Outcomes)) {
+		switch outcome := done.Outcomes[name]; {
+		case outcome.Err != nil:
+			result.Failed[name] = outcome.Err
+		case outcome.Record.Version == "":
+			result.Removed++
+		case outcome.Record.State == invindex.Damaged:
+			result.Unreadable = append(result.Unreadable, ds.problem(name, outcome.Record.Reason))
+		case outcome.Record.State == invindex.Deferred:
+			result.Deferred = append(result.Deferred, ds.problem(name, outcome.Record.Reason))
+		case outcome.Scanned:
+			result.Indexed++
+		default:
+			result.Unchanged++
+		}
+	}
+	return result, nil
+}

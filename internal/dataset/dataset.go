@@ -1,0 +1,166 @@
+// Package dataset joins a data folder to its index. It gives the view of one
+// version, and compares that with the folder as it is now.
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"gocloud.dev/blob"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/cache"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// DefaultIndex is where the index lies within the data folder, unless it is put elsewhere.
+const DefaultIndex = "_chunkdex/"
+
+// A Dataset is a data folder and its index. It is safe for concurrent use.
+type Dataset struct {
+	Data, Index *blobstore.Store
+	Log         *manifest.Log
+	Segments    *invindex.Store
+	Cache       *cache.Cache
+	Logger      *slog.Logger
+	Concurrency int // files read at once
+
+	indexPrefix string // where the index lies within the data, if inside is set
+	inside      bool
+}
+
+// Options say where a dataset lies and what it may use. The zero value works.
+type Options struct {
+	Index                   string
+	DataBucket, IndexBucket *blob.Bucket
+	Logger                  *slog.Logger
+	CacheBytes              int64
+	Concurrency             int
+}
+
+// Open returns the dataset whose files lie at a location. It makes no request.
+func Open(ctx context.Context, location string, opts Options) (_ *Dataset, err error) {
+	if opts.CacheBytes < 0 || opts.Concurrency < 0 {
+		return nil, errors.New("the limits on the cache and on concurrency cannot be negative")
+	}
+	d := &Dataset{Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Concurrency: cmp.Or(opts.Concurrency, 64)}
+	storeOptions := &blobstore.Options{Concurrency: d.Concurrency}
+	if opts.DataBucket != nil {
+		d.Data = blobstore.FromBucket(opts.DataBucket, storeOptions)
+	} else if d.Data, err = blobstore.Open(ctx, location, storeOptions); err != nil {
+		return nil, err
+	}
+	switch {
+	case opts.IndexBucket != nil && opts.IndexBucket != opts.DataBucket:
+		d.Index = blobstore.FromBucket(opts.IndexBucket, storeOptions)
+	case opts.Index == "" || opts.IndexBucket != nil:
+		d.Index = d.Data.Sub(DefaultIndex)
+	default:
+		if d.Index, err = d.Data.Open(ctx, opts.Index); err != nil {
+			return nil, errors.Join(err, d.Data.Close())
+		}
+	}
+	d.Cache = cache.New(cmp.Or(opts.CacheBytes, 64<<20))
+	return d.WithIndex(d.Index), nil
+}
+
+// Close frees the dataset's connections.
+func (d *Dataset) Close() error { return errors.Join(d.Index.Close(), d.Data.Close()) }
+
+// WithIndex returns the dataset with another index, of which nothing is cached.
+func (d *Dataset) WithIndex(index *blobstore.Store) *Dataset {
+	other := *d
+	other.Index, other.Log, other.Cache = index, manifest.NewLog(index), cache.New(d.Cache.Limit())
+	other.Segments = invindex.NewStore(index, other.Cache)
+	other.indexPrefix, other.inside = index.Within(d.Data)
+	return &other
+}
+
+// Uncached returns the dataset with nothing cached that could hide damage.
+func (d *Dataset) Uncached() *Dataset { return d.WithIndex(d.Index) }
+
+// Owns reports whether a name in the data folder is an object of the index.
+// Users' files that share a folder with the index are still data.
+func (d *Dataset) Owns(name string) bool {
+	rest, within := strings.CutPrefix(name, d.indexPrefix)
+	return strings.HasPrefix(name, DefaultIndex) || d.inside && within && manifest.Owns(rest)
+}
+
+// PassedOver returns why a file is not part of the dataset, or "".
+func PassedOver(settings *manifest.Settings, name string) string {
+	if reason := source.NotData(name); reason != "" {
+		return reason
+	}
+	if !source.Globs(settings.Only).Allows(name) || source.Globs(settings.Skip).Match(name) {
+		return source.NotSelected
+	}
+	return ""
+}
+
+// Look returns a file as it is now. Its Version is empty if it is gone, or is no part of the dataset.
+func (d *Dataset) Look(ctx context.Context, settings *manifest.Settings, name string) (blobstore.Object, error) {
+	if d.Owns(name) || PassedOver(settings, name) != "" {
+		return blobstore.Object{Name: name}, nil
+	}
+	object, err := d.Data.Stat(ctx, name)
+	if errors.Is(err, blobstore.ErrNotFound) {
+		return blobstore.Object{Name: name}, nil
+	}
+	return object, err
+}
+
+// Latest returns the newest version.
+func (d *Dataset) Latest(ctx context.Context) (*Snapshot, error) {
+	m, err := d.Log.Latest(ctx)
+	if err != nil {
+		return nil, d.Explain(ctx, err)
+	}
+	return d.At(m), nil
+}
+
+// Explain adds the next step to an error from reading the log. Where the index
+// is missing because the data's own place is, it says that instead.
+func (d *Dataset) Explain(ctx context.Context, err error) error {
+	if !errors.Is(err, manifest.ErrNoIndex) {
+		return err
+	}
+	for _, listErr := range d.Data.List(ctx, blobstore.ListOptions{Limit: 1}) {
+		if listErr != nil {
+			return listErr
+		}
+	}
+	return fmt.Errorf("%w; make one with `chunkdex create DATA --key COLUMN`, or say where it is with --index", err)
+}
+
+// Overtaken reports whether err may come of reading version m after a vacuum
+// let its objects go, so that the work should begin again on the newest.
+func (d *Dataset) Overtaken(ctx context.Context, m *manifest.Manifest, err error) bool {
+	if !errors.Is(err, invindex.ErrMissing) {
+		return false
+	}
+	latest, err := d.Log.Latest(ctx)
+	return err == nil && latest.Commit != m.Commit && (latest.Oldest > m.Version || latest.Seed != m.Seed)
+}
+
+// Retry calls work with the newest version, and again each time that a vacuum overtakes it.
+func Retry[T any](ctx context.Context, d *Dataset, work func(*Snapshot) (T, error)) (result T, err error) {
+	for range MaxRetries {
+		s, latestErr := d.Latest(ctx)
+		if latestErr != nil {
+			return result, latestErr
+		}
+		if result, err = work(s); !errors.Is(err, manifest.ErrFenced) && !d.Overtaken(ctx, s.Manifest, err) {
+			break
+		}
+	}
+	return result, err
+}
+
+// MaxRetries is how many times work begins again because the dataset moved under it.
+const MaxRetries = 8

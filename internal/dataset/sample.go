@@ -1,0 +1,124 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// ErrNoColumn marks a name that no file has.
+var ErrNoColumn = errors.New("no file has a column")
+
+// CheckColumns returns an error, with suggestions, for the first name that a
+// schema lacks. A schema with no columns at all proves nothing, and passes.
+func CheckColumns(columns *schema.Schema, names []string) error {
+	for _, name := range names {
+		if _, found := columns.Find(name); found || len(columns.Columns) == 0 {
+			continue
+		}
+		near := columns.Suggest(name)
+		for i := range near {
+			near[i] = strconv.Quote(near[i])
+		}
+		return fmt.Errorf("%w named %q; did you mean %s?", ErrNoColumn, name, strings.Join(near, " or "))
+	}
+	return nil
+}
+
+var errEnough = errors.New("enough has been seen")
+
+// Sample adds the columns of files to a schema, until enough says so or the
+// files run out. Files that are faulty or denied are passed over.
+func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunks.Options, files iter.Seq2[blobstore.Object, error], enough func() bool) error {
+	var mu sync.Mutex
+	sample := func(ctx context.Context, object blobstore.Object) error {
+		var own schema.Schema
+		satisfied, batches := false, 0
+		share := func() {
+			mu.Lock()
+			defer mu.Unlock()
+			into.Merge(&own)
+			satisfied = enough()
+		}
+		scan := source.Scan{Store: d.Data, Object: object, Options: options, Batch: func(b *value.Batch) error {
+			own.Observe(b)
+			if batches++; batches&(batches-1) == 0 {
+				share()
+			}
+			// Only text can gain a column as it goes on.
+			if typed := len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell && !hasMaps(b); satisfied || typed {
+				return errEnough
+			}
+			return nil
+		}}
+		err := scan.Run(ctx)
+		if share(); satisfied {
+			return errEnough
+		}
+		if errors.Is(err, errEnough) || IsFileFault(err) || source.Moved(err) {
+			return nil
+		}
+		return err
+	}
+	g, gctx := errgroup.WithContext(ctx)
+	gate, first := source.NewGate(d.Concurrency), true
+	for object, err := range files {
+		var leave func()
+		if err == nil {
+			leave, err = gate.Enter(gctx, object.Size)
+		}
+		if err != nil {
+			g.Go(func() error { return err })
+			break
+		}
+		done := make(chan error, 1)
+		g.Go(func() error {
+			defer leave()
+			err := sample(gctx, object)
+			done <- err
+			return err
+		})
+		if first && <-done != nil { // the first file nearly always settles it
+			break
+		}
+		first = false
+	}
+	if err := g.Wait(); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
+}
+
+func hasMaps(b *value.Batch) bool {
+	var holdsMap func(*value.Type) bool
+	holdsMap = func(t *value.Type) bool {
+		found := t.Kind == value.Map
+		for _, field := range t.Fields {
+			found = found || holdsMap(field.Type)
+		}
+		return found
+	}
+	for i := range b.Columns {
+		if holdsMap(b.Columns[i].Type) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsFileFault reports whether an error concerns one file alone and will not pass by itself.
+func IsFileFault(err error) bool {
+	return errors.As(err, new(*chunks.FormatError)) || errors.Is(err, blobstore.ErrDenied) || errors.Is(err, blobstore.ErrArchived)
+}

@@ -1,0 +1,221 @@
+// Package indexer keeps an index current: it scans files into segments,
+// commits them beside any number of other writers, and merges segments.
+package indexer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+const (
+	// A batch ends at the first of these.
+	batchTime = time.Minute
+	batchHeld = 32 << 20
+	// batchSpillable is shared by the builders that can spill to disk.
+	batchSpillable = 64 << 20
+	entryOverhead  = 400
+)
+
+// A batch gathers files into one segment. Its methods but write are safe for concurrent use.
+type batch struct {
+	d        *dataset.Dataset
+	base     *manifest.Manifest // read before any of the batch's files
+	builders []kinds.Builder
+	opened   time.Time
+	scans    sync.WaitGroup
+
+	nextChunk atomic.Uint32
+	held      atomic.Int64
+
+	mu    sync.Mutex
+	files []*scanned
+	looks []look
+}
+
+// scanned is a file whose entries have provisional chunk numbers.
+type scanned struct {
+	file    invindex.File
+	entries []invindex.Entry
+	schema  []byte
+}
+
+func newBatch(d *dataset.Dataset, base *manifest.Manifest) (*batch, error) {
+	b := &batch{d: d, base: base, opened: time.Now()}
+	active := kinds.Active(base)
+	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
+	env := kinds.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
+	for _, index := range active {
+		kind, _ := kinds.Of(index)
+		builder, err := kind.NewBuilder(index, env)
+		if err != nil {
+			b.close()
+			return nil, err
+		}
+		b.builders = append(b.builders, builder)
+	}
+	return b, nil
+}
+
+func (b *batch) close() {
+	for _, builder := range b.builders {
+		builder.Close()
+	}
+}
+
+func (b *batch) full() bool {
+	held := b.held.Load()
+	for _, builder := range b.builders {
+		held += builder.Held()
+	}
+	return held > batchHeld || time.Since(b.opened) > batchTime
+}
+
+// note adds a file that needs no new record: it is gone, or recorded already.
+func (b *batch) note(object blobstore.Object, base int64) {
+	b.held.Add(entryOverhead)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.looks = append(b.looks, look{name: object.Name, version: object.Version, base: base})
+}
+
+func (b *batch) add(s *scanned) {
+	b.held.Add(entryOverhead + int64(len(s.schema)))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.files = append(b.files, s)
+}
+
+func recordOf(object blobstore.Object) invindex.File {
+	return invindex.File{Name: object.Name, Version: object.Version, Size: object.Size}
+}
+
+// deferFile records a file that could not be read, so that lookups know of it.
+func (b *batch) deferFile(object blobstore.Object, reason string, tried time.Duration) invindex.File {
+	file := recordOf(object)
+	file.State, file.Reason, file.Tried = invindex.Deferred, reason, int64((tried+time.Second-1)/time.Second)
+	b.add(&scanned{file: file})
+	return file
+}
+
+// A builderError is a failure of this machine, such as a full disk, and no fault of a file.
+type builderError struct{ error }
+
+func (e builderError) Unwrap() error { return e.error }
+
+// scan adds a file. A fault in its content is recorded, not returned. After an
+// error the batch is as if the file had not been tried.
+func (b *batch) scan(ctx context.Context, gate *source.Gate, object blobstore.Object) (invindex.File, error) {
+	s := &scanned{file: recordOf(object)}
+	var columns schema.Schema
+	var builders []kinds.FileBuilder
+	for _, builder := range b.builders {
+		builders = append(builders, builder.File())
+	}
+	each := func(do func(kinds.FileBuilder) error) error {
+		for _, builder := range builders {
+			if err := do(builder); err != nil {
+				return builderError{err}
+			}
+		}
+		return ctx.Err()
+	}
+	chunk := b.nextChunk.Add(1) - 1
+	var ended []uint32
+	scan := source.Scan{
+		Store: b.d.Data, Object: object, Options: b.base.Settings.Options, Gate: gate,
+		Batch: func(rows *value.Batch) error {
+			if columns.Observe(rows); rows.Rows == 0 {
+				return nil
+			}
+			return each(func(builder kinds.FileBuilder) error { return builder.Add(chunk, rows) })
+		},
+		EndChunk: func(format string, c chunks.Chunk) error {
+			err := each(func(builder kinds.FileBuilder) error { return builder.EndChunk(chunk) })
+			s.entries = append(s.entries, invindex.Entry{Chunk: chunk, FirstRow: c.FirstRow, Rows: c.Rows, Format: format, Layout: c.Layout, Locator: c.Locator})
+			s.file.Rows += c.Rows
+			if b.held.Add(entryOverhead + int64(len(c.Locator))); len(ended) == 0 {
+				b.held.Add(int64(len(c.Layout)))
+			}
+			ended, chunk = append(ended, chunk), b.nextChunk.Add(1)-1
+			return err
+		},
+	}
+	var fault *chunks.FormatError
+	if err := scan.Run(ctx); errors.As(err, &fault) {
+		s.file.State, s.file.Reason = invindex.Damaged, fault.Reason
+	} else if err != nil {
+		return invindex.File{}, err
+	}
+	for _, builder := range builders {
+		if len(ended) > 0 {
+			builder.Finish(ended)
+		}
+	}
+	s.schema = columns.Marshal()
+	b.add(s)
+	return s.file, nil
+}
+
+// write stores the batch's segment, once its scans have ended, and returns the change to commit.
+func (b *batch) write(ctx context.Context) (*change, error) {
+	c := &change{looks: b.looks}
+	if len(b.files) == 0 {
+		return c, nil
+	}
+	slices.SortFunc(b.files, func(x, y *scanned) int { return strings.Compare(x.file.Name, y.file.Name) })
+	renumber := slices.Repeat([]uint32{invindex.Dropped}, int(b.nextChunk.Load()))
+	var next uint32
+	for _, s := range b.files {
+		for i, entry := range s.entries {
+			renumber[entry.Chunk] = next + uint32(i)
+		}
+		if len(s.entries) == 0 {
+			s.entries = []invindex.Entry{{}}
+		}
+		s.entries[0].Schema = s.schema
+		s.file.FirstChunk, s.file.Chunks = next, uint32(len(s.entries))
+		next += s.file.Chunks
+		record := s.file
+		c.looks = append(c.looks, look{name: record.Name, version: record.Version, base: b.base.Version, record: &record})
+	}
+
+	w := b.d.Segments.NewWriter(b.base.Version, b.base.Settings.Reading, b.base.Settings.Tuning)
+	defer w.Close()
+	if err := w.WriteEntries(b.entries); err != nil {
+		return nil, err
+	}
+	for _, builder := range b.builders {
+		if err := builder.Write(ctx, w, renumber); err != nil {
+			return nil, err
+		}
+	}
+	segment, err := w.Finish(ctx)
+	c.segment, c.base = &segment, b.base.Version
+	return c, err
+}
+
+func (b *batch) entries(yield func(invindex.Entry, error) bool) {
+	for _, s := range b.files {
+		for i, entry := range s.entries {
+			entry.File, entry.Chunk = s.file, s.file.FirstChunk+uint32(i)
+			if !yield(entry, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package indexer
+
+import (
+	"encoding/binary"
+	"encoding/json"
+
+	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/invindex"
+)
+
+const noteVersion = 1
+
+// A change is what one writer saw of some files. Taking it in twice changes nothing.
+type change struct {
+	segment *invindex.Segment // holds the looks' records; nil if there are none
+	base    int64             // the segment's base version
+	looks   []look
+	// replace prefers the new records to old ones of the same version.
+	replace bool
+}
+
+// A look is one observation of a file.
+type look struct {
+	name    string
+	version string         // empty if the file was gone
+	base    int64          // a version that was read before the file was
+	record  *invindex.File // nil if the file was gone, or was recorded already
+}
+
+// encode returns the change as a note holds it.
+func (c *change) encode() ([]byte, error) {
+	segment, err := json.Marshal(c.segment)
+	data := wire.AppendBytes([]byte{noteVersion}, segment)
+	data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(c.base)), uint64(len(c.looks)))
+	for _, l := range c.looks {
+		data = binary.AppendUvarint(wire.AppendBytes(wire.AppendBytes(data, l.name), l.version), uint64(l.base))
+		if l.record == nil {
+			data = append(data, 0)
+			continue
+		}
+		r := l.record
+		for _, n := range []int64{int64(r.Chunks), int64(r.FirstChunk), r.Size, r.Rows, int64(r.State)} {
+			data = binary.AppendUvarint(data, uint64(n))
+		}
+	}
+	return data, err
+}
+
+func decodeChange(data []byte) (*change, error) {
+	d, c := wire.NewDecoder(data), &change{}
+	if d.Byte() != noteVersion || json.Unmarshal(d.Bytes(), &c.segment) != nil || c.segment != nil && c.segment.Check() != nil {
+		d.Fail("the note is not one that this release wrote")
+	}
+	c.base = d.Size()
+	for range d.Count() {
+		l := look{name: string(d.Bytes()), version: string(d.Bytes()), base: d.Size()}
+		if chunks := d.Size(); chunks > 0 {
+			first := d.Size()
+			if c.segment == nil || first+chunks > c.segment.Counts.Chunks {
+				d.Fail("a record lies outside its segment")
+			}
+			l.record = &invindex.File{
+				Name: l.name, Version: l.version, Chunks: uint32(chunks), FirstChunk: uint32(first),
+				Size: d.Size(), Rows: d.Size(), State: invindex.State(d.Size()),
+			}
+		}
+		c.looks = append(c.looks, l)
+	}
+	return c, d.Err()
+}

@@ -1,0 +1,84 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/verify"
+	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// salvage returns the newest version as if it had none of the segments whose
+// file tables cannot be read, and commits over a damaged manifest.
+func (r *refresh) salvage(ctx context.Context) (*dataset.Snapshot, error) {
+	latest, err := r.d.Log.Latest(ctx)
+	if err == nil {
+		err = errors.Join(r.d.Log.Verify(ctx, latest)...)
+	}
+	if errors.Is(err, wire.ErrCorrupt) {
+		latest, err = r.mendLog(ctx)
+	}
+	if err != nil {
+		return nil, r.d.Explain(ctx, err)
+	}
+	r.damaged, r.held = nil, nil
+	for _, segment := range r.d.Uncached().At(latest).Readers {
+		for _, err := range segment.Files(ctx, "", "") {
+			if errors.Is(err, wire.ErrCorrupt) {
+				r.damaged = append(r.damaged, segment.ID)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(r.damaged) > 0 {
+		if latest, err = r.without(ctx, latest); err != nil {
+			return nil, err
+		}
+	}
+	return r.d.At(latest), nil
+}
+
+// mendLog commits the newest readable manifest over the damaged ones, which it expires.
+func (r *refresh) mendLog(ctx context.Context) (*manifest.Manifest, error) {
+	parent, err := r.d.Log.Salvage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	next := parent.Next("repair")
+	next.Oldest, next.Fence, next.Recent = next.Version, next.Version, manifest.Recent{Since: next.Version}
+	return next, r.d.Log.Commit(ctx, parent, next)
+}
+
+// without returns m as it would be without the damaged segments.
+func (r *refresh) without(ctx context.Context, m *manifest.Manifest) (*manifest.Manifest, error) {
+	rest := m.Next(m.Operation)
+	rest.Version, rest.Commit = m.Version, m.Commit
+	rest.Segments = slices.DeleteFunc(rest.Segments, func(s invindex.Segment) bool { return slices.Contains(r.damaged, s.ID) })
+	return rest, Rebalance(ctx, r.d, rest, true)
+}
+
+// expireDamage ends a repair. It expires the versions that hold a damaged
+// object, and empties the views that do, which only SQL can rebuild.
+func expireDamage(ctx context.Context, d *dataset.Dataset) error {
+	report, err := dataset.Retry(ctx, d, func(s *dataset.Snapshot) (*verify.Report, error) { return verify.Index(ctx, d, s.Manifest) })
+	if err != nil || len(report.Damage) == 0 {
+		return err
+	}
+	_, err = Update(ctx, d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		next := parent.Next("repair")
+		for _, damage := range report.Damage {
+			next.Oldest = max(next.Oldest, damage.Version+1)
+			if index := next.Index(damage.Index); index != nil && slices.ContainsFunc(index.Objects, func(o manifest.NamedObject) bool { return o.Name == damage.Object }) {
+				index.Objects, next.Oldest = nil, next.Version
+			}
+		}
+		next.Fence = max(next.Fence, next.Oldest)
+		return next, nil
+	})
+	return err
+}

@@ -1,0 +1,170 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// joinGap is how far apart two ranges may be and still share a request.
+const joinGap = 64 << 10
+
+// An Amount measures data.
+type Amount struct{ Files, Chunks, Bytes, Requests int64 }
+
+// A Step is what one index, or several searched together, removed.
+type Step struct {
+	Index         string
+	Removed, Left int64 // chunks
+	Detail        string
+}
+
+// Unused says why an index was passed over, for all files or for some.
+type Unused struct{ Index, Reason string }
+
+// An Explanation is the funnel from all chunks to those that are read.
+type Explanation struct {
+	Total  Amount // of the indexed files; without requests
+	Steps  []Step
+	Unused []Unused
+	Read   Amount // of the indexed files
+	Scan   Amount // the files that are read whole; without chunks
+	// Rows estimates the indexed rows that match.
+	Rows     int64
+	Problems []Problem
+}
+
+// The steps that are not indexes.
+const (
+	narrowedStep = "only"
+	listingStep  = "listing"
+)
+
+// Explain describes the plan. It reads no user's file.
+func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
+	coverage, err := p.View.Coverage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &Explanation{Problems: coverage.Damaged}
+	for _, s := range p.Segments {
+		if live := s.Live(); p.View.Usable(s.Segment) {
+			e.Total = Amount{Files: e.Total.Files + live.Files, Chunks: e.Total.Chunks + live.Chunks, Bytes: e.Total.Bytes + live.Bytes}
+		}
+		for _, step := range s.steps {
+			e.addStep(step)
+		}
+	}
+	for _, object := range coverage.Scans {
+		e.Scan = Amount{Files: e.Scan.Files + 1, Bytes: e.Scan.Bytes + object.Size, Requests: e.Scan.Requests + 1}
+	}
+	stale, err := p.measureParts(ctx, coverage, &e.Read)
+	if err != nil {
+		return nil, err
+	}
+	left := e.Total.Chunks
+	for _, step := range e.Steps {
+		left -= step.Removed
+	}
+	if other := left - stale - e.Read.Chunks; other > 0 {
+		e.addStep(step{narrowedStep, other, "files that are not asked for, or have no rows"})
+	}
+	if stale > 0 {
+		e.addStep(step{listingStep, stale, "files that have changed or gone"})
+	}
+	left = e.Total.Chunks
+	for i := range e.Steps {
+		left -= e.Steps[i].Removed
+		e.Steps[i].Left = left
+	}
+	var informed bool
+	if e.Rows, informed, err = p.EstimateRows(ctx); err != nil {
+		return nil, err
+	}
+	for i := range p.View.Indexes {
+		index := &p.View.Indexes[i]
+		used := index.Kind == kinds.Statistics && informed || slices.ContainsFunc(e.Steps, func(s Step) bool {
+			return s.Index == index.Name || slices.Contains(strings.Split(s.Index, ", "), index.Name)
+		})
+		if reason := p.whyNot(index, used); reason != "" {
+			e.Unused = append(e.Unused, Unused{index.Name, reason})
+		}
+	}
+	return e, nil
+}
+
+func (e *Explanation) addStep(s step) {
+	at := slices.IndexFunc(e.Steps, func(own Step) bool { return own.Index == s.index })
+	if at < 0 {
+		at, e.Steps = len(e.Steps), append(e.Steps, Step{Index: s.index, Detail: s.detail})
+	}
+	e.Steps[at].Removed += s.removed
+}
+
+// measureParts adds up what the plan reads, and counts the chunks that the listing rules out.
+func (p *Plan) measureParts(ctx context.Context, coverage *Coverage, read *Amount) (stale int64, err error) {
+	var mu sync.Mutex
+	columns := columnsOf(p.paths())
+	err = p.EachPart(ctx, func(part *Part) error {
+		ranges, _, err := part.Ranges(columns)
+		bytes, requests := measure(slices.Concat(ranges...))
+		mu.Lock()
+		defer mu.Unlock()
+		if chunks := int64(len(part.Chunks)); coverage.Stale(part.File.Name) {
+			stale += chunks
+		} else {
+			*read = Amount{read.Files + 1, read.Chunks + chunks, read.Bytes + bytes, read.Requests + requests}
+		}
+		return err
+	})
+	return stale, err
+}
+
+// measure returns the bytes and the requests that ranges take once near ones are joined.
+func measure(ranges []wire.Range) (bytes, requests int64) {
+	var end int64
+	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b wire.Range) int { return cmp.Compare(a.Offset, b.Offset) }) {
+		if requests == 0 || r.Offset > end+joinGap {
+			requests, end = requests+1, r.Offset
+		}
+		bytes, end = bytes+max(r.End()-end, 0), max(r.End(), end)
+	}
+	return bytes, requests
+}
+
+// whyNot returns why an index was not used, or not for every file, or "".
+func (p *Plan) whyNot(index *manifest.Index, used bool) string {
+	for _, s := range p.Segments {
+		if reason := s.reasons[index.Name]; reason != "" {
+			return reason
+		}
+	}
+	_, known := kinds.Of(index)
+	switch {
+	case used:
+		return ""
+	case index.Deleted != 0:
+		return "it is deleted; `chunkdex restore` brings it back"
+	case index.Kind == kinds.View:
+		return "views serve only SQL"
+	case !known:
+		return "it needs a newer release of chunkdex"
+	case p.NoIndexes:
+		return "indexes are turned off"
+	case len(p.Segments) == 0:
+		return "no file is indexed yet"
+	case index.Kind == kinds.Key || index.Kind == kinds.Tokens:
+		return "the query does not look for values in " + index.Columns[0]
+	case p.Where == nil:
+		return "the query has no predicate"
+	case index.Kind == kinds.Statistics:
+		return "it has none of the predicate's columns, or no chunk was left"
+	}
+	return "no chunk was left for it to judge"
+}

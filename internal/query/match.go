@@ -1,0 +1,74 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/ids"
+	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// A Match is a batch in which some rows match. It is valid only during the
+// call that it is passed to.
+type Match struct {
+	File  blobstore.Object
+	Batch *value.Batch
+	Keep  []bool // one for each row
+
+	hits []hit
+}
+
+type hit struct{ row, value int }
+
+// Values calls visit once for each kept row and each of the query's values that it holds.
+func (m *Match) Values(visit func(row, value int)) {
+	slices.SortFunc(m.hits, func(a, b hit) int { return cmp.Or(a.row-b.row, a.value-b.value) })
+	for _, h := range slices.Compact(m.hits) {
+		if m.Keep[h.row] {
+			visit(h.row, h.value)
+		}
+	}
+}
+
+// A checker is the final check of rows, for one goroutine.
+type checker struct {
+	searching bool
+	matchers  []*ids.Matcher
+	filter    *predicate.Filter
+	match     Match
+}
+
+func (p *Plan) newChecker() *checker {
+	c := &checker{searching: p.Values != nil}
+	for _, s := range p.searches {
+		c.matchers = append(c.matchers, p.Values.NewMatcher(s.column, s.tokens))
+	}
+	if p.Where != nil {
+		c.filter = predicate.NewFilter(p.Where)
+	}
+	return c
+}
+
+// check returns the batch's match, or nil if no row matches.
+func (c *checker) check(file blobstore.Object, b *value.Batch) (*Match, error) {
+	m := &c.match
+	m.File, m.Batch, m.hits = file, b, m.hits[:0]
+	m.Keep = slices.Grow(m.Keep[:0], b.Rows)[:b.Rows]
+	for i := range m.Keep {
+		m.Keep[i] = !c.searching
+	}
+	for _, matcher := range c.matchers {
+		matcher.Match(b, func(row, value int) { m.Keep[row], m.hits = true, append(m.hits, hit{row, value}) })
+	}
+	if c.filter != nil && slices.Contains(m.Keep, true) {
+		if err := c.filter.Apply(b, m.Keep); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.Contains(m.Keep, true) {
+		return nil, nil
+	}
+	return m, nil
+}

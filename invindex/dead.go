@@ -1,0 +1,92 @@
+package invindex
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/chunkdex/chunkdex/internal/cache"
+	"github.com/chunkdex/chunkdex/internal/wire"
+)
+
+// maxInlineDead keeps a manifest small however files are deleted.
+const maxInlineDead = 1024
+
+func marshalBitmap(b *roaring.Bitmap) []byte {
+	if b.IsEmpty() {
+		return nil
+	}
+	b.RunOptimize()
+	data, _ := b.ToBytes() // writing to memory cannot fail
+	return data
+}
+
+func (r *Reader) unmarshalBitmap(data []byte) (*roaring.Bitmap, error) {
+	b := roaring.New()
+	if len(data) == 0 {
+		return b, nil
+	}
+	if b.UnmarshalBinary(data) != nil || b.Validate() != nil || !b.IsEmpty() && int64(b.Maximum()) >= r.Counts.Chunks {
+		return nil, wire.Corrupt("a bitmap of chunks is malformed")
+	}
+	return b, nil
+}
+
+// DeadChunks returns the chunks of files that have been replaced or removed.
+// The bitmap must not be changed.
+func (r *Reader) DeadChunks(ctx context.Context) (*roaring.Bitmap, error) {
+	if r.DeadID == "" {
+		dead, err := r.unmarshalBitmap(r.Dead)
+		return dead, r.Blame(err)
+	}
+	return cache.Load(ctx, r.store.cache, cacheKey{id: r.DeadID, what: "dead"}, func() (dead *roaring.Bitmap, size int, err error) {
+		data, err := r.store.objects.ReadAll(ctx, deadName(r.DeadID))
+		if err == nil {
+			data, err = wire.Unseal(data, salt(r.DeadID, 0))
+		}
+		if err == nil {
+			dead, err = r.unmarshalBitmap(data)
+		}
+		return dead, len(data), Blame(r.store.objects, deadName(r.DeadID), err)
+	})
+}
+
+// AllChunks returns every chunk, dead or not, in a bitmap of the caller's own.
+func (r *Reader) AllChunks() *roaring.Bitmap {
+	all := roaring.New()
+	all.AddRange(0, uint64(r.Counts.Chunks))
+	return all
+}
+
+// LiveChunks returns the chunks that are not dead, in a bitmap of the caller's own.
+func (r *Reader) LiveChunks(ctx context.Context) (*roaring.Bitmap, error) {
+	dead, err := r.DeadChunks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return roaring.AndNot(r.AllChunks(), dead), nil
+}
+
+// Kill returns the segment with more of its files dead, for a writer that
+// last read version base. Files that are dead already count once.
+func (r *Reader) Kill(ctx context.Context, base int64, files []File) (Segment, error) {
+	segment := *r.Segment
+	dead, err := r.DeadChunks(ctx)
+	if err != nil || len(files) == 0 {
+		return segment, err
+	}
+	dead = dead.Clone()
+	for _, file := range files {
+		if !dead.Contains(file.FirstChunk) {
+			dead.AddRange(uint64(file.FirstChunk), uint64(file.FirstChunk)+uint64(file.Chunks))
+			segment.DeadCounts = segment.DeadCounts.Plus(1, file.Counts())
+		}
+	}
+	data := marshalBitmap(dead)
+	if len(data) <= maxInlineDead {
+		segment.Dead, segment.DeadID = data, ""
+		return segment, nil
+	}
+	segment.Dead, segment.DeadID = nil, NewID(base)
+	return segment, r.store.objects.Put(ctx, deadName(segment.DeadID), wire.Seal(data, salt(segment.DeadID, 0)))
+}

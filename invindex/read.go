@@ -1,0 +1,195 @@
+package invindex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/cache"
+	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/wire"
+)
+
+// tailSize is how much of a main object's end is worth reading to save a
+// request: it takes about as long to move as a request takes to start.
+const tailSize = 64 << 10
+
+// A Store is where an index's segments lie, with a cache of what has been read.
+type Store struct {
+	objects *blobstore.Store
+	cache   *cache.Cache
+}
+
+// NewStore returns the segments under Folder in objects.
+func NewStore(objects *blobstore.Store, c *cache.Cache) *Store { return &Store{objects, c} }
+
+// An ObjectError is a failure to read an index object.
+type ObjectError struct {
+	URL string
+	Err error
+}
+
+func (e *ObjectError) Error() string {
+	if errors.Is(e.Err, wire.ErrCorrupt) {
+		return fmt.Sprintf("index object %s is %v; `chunkdex refresh --full` rebuilds the index", e.URL, e.Err)
+	}
+	return fmt.Sprintf("index object %s: %v", e.URL, e.Err)
+}
+
+func (e *ObjectError) Unwrap() error { return e.Err }
+
+// ErrMissing marks an object that a manifest names and the store lacks. Unless
+// a newer version has let it go, that is damage.
+var ErrMissing = fmt.Errorf("%w: it is missing", wire.ErrCorrupt)
+
+// Blame attributes an error to the named index object, unless it has been already.
+func Blame(objects *blobstore.Store, name string, err error) error {
+	var blamed *ObjectError
+	switch {
+	case err == nil, errors.As(err, &blamed):
+		return err
+	case errors.Is(err, blobstore.ErrNotFound):
+		err = ErrMissing
+	case errors.Is(err, blobstore.ErrTruncated):
+		err = wire.Corrupt("it is cut short")
+	}
+	return &ObjectError{URL: objects.URL(name), Err: err}
+}
+
+// A Reader reads one segment as one manifest describes it. It is cheap to
+// make and safe for concurrent use.
+type Reader struct {
+	*Segment
+	store *Store
+}
+
+// Open returns a reader. It makes no request.
+func (s *Store) Open(segment *Segment) *Reader { return &Reader{segment, s} }
+
+type cacheKey struct {
+	id, what string
+	index, n int
+}
+
+// Blame attributes an error to the segment's main object.
+func (r *Reader) Blame(err error) error { return Blame(r.store.objects, mainName(r.ID), err) }
+
+func (s *Store) fetch(ctx context.Context, name string, size int64, ranges []wire.Range) ([][]byte, error) {
+	wanted := make([]blobstore.Range, len(ranges))
+	for i, r := range ranges {
+		if r.Offset < 0 || r.Length < 0 || r.Length > size-r.Offset {
+			return nil, Blame(s.objects, name, wire.Corrupt("a reference passes its end"))
+		}
+		wanted[i] = blobstore.Range(r)
+	}
+	parts, err := s.objects.ReadRanges(ctx, name, "", wanted)
+	return parts, Blame(s.objects, name, err)
+}
+
+// tailAt returns where the part of the main object that is read and cached as
+// one piece begins: as many whole regions as are small, and all the metadata.
+func (r *Reader) tailAt() int64 {
+	for _, at := range []int64{0, r.FactsAt, r.ChunksAt} {
+		if r.Size-at <= tailSize {
+			return at
+		}
+	}
+	return r.MetadataAt
+}
+
+func (r *Reader) tailKey() cacheKey { return cacheKey{id: r.ID, what: "tail"} }
+
+func (r *Reader) tail(ctx context.Context) ([]byte, error) {
+	return cache.Load(ctx, r.store.cache, r.tailKey(), func() ([]byte, int, error) {
+		parts, err := r.store.fetch(ctx, mainName(r.ID), r.Size, []wire.Range{{Offset: r.tailAt(), Length: r.Size - r.tailAt()}})
+		if err != nil {
+			return nil, 0, err
+		}
+		return parts[0], len(parts[0]), nil
+	})
+}
+
+// seedTail caches the tail of an object that has just been written, since its
+// writer is about to read it.
+func (r *Reader) seedTail(object io.ReaderAt) error {
+	tail := make([]byte, r.Size-r.tailAt())
+	if _, err := object.ReadAt(tail, r.tailAt()); err != nil {
+		return err
+	}
+	r.store.cache.Put(r.tailKey(), tail, len(tail))
+	return nil
+}
+
+// fetchAt returns a fetch of the main object, with offsets counted from base.
+func (r *Reader) fetchAt(base int64) wire.Fetch {
+	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
+		shifted, inTail := make([]wire.Range, len(ranges)), true
+		for i, rg := range ranges {
+			rg.Offset += base
+			shifted[i] = rg
+			inTail = inTail && rg.Offset >= r.tailAt() && rg.Length >= 0 && rg.Length <= r.Size-rg.Offset
+		}
+		if !inTail || len(ranges) == 0 {
+			return r.store.fetch(ctx, mainName(r.ID), r.Size, shifted)
+		}
+		tail, err := r.tail(ctx)
+		if err != nil {
+			return nil, err
+		}
+		parts := make([][]byte, len(ranges))
+		for i, rg := range shifted {
+			parts[i] = tail[rg.Offset-r.tailAt():][:rg.Length:rg.Length]
+		}
+		return parts, nil
+	}
+}
+
+func (r *Reader) read(ctx context.Context, rg wire.Range) ([]byte, error) {
+	parts, err := r.fetchAt(0)(ctx, []wire.Range{rg})
+	if err != nil {
+		return nil, err
+	}
+	return parts[0], nil
+}
+
+func (r *Reader) readSealed(ctx context.Context, rg wire.Range, index int) ([]byte, error) {
+	data, err := r.read(ctx, rg)
+	if err == nil {
+		data, err = wire.Unseal(data, salt(r.ID, index))
+	}
+	return data, r.Blame(err)
+}
+
+// Schema returns the columns of all the segment's files, dead ones too. It must not be changed.
+func (r *Reader) Schema(ctx context.Context) (*schema.Schema, error) {
+	return cache.Load(ctx, r.store.cache, cacheKey{id: r.ID, what: "schema"}, func() (*schema.Schema, int, error) {
+		data, err := r.readSealed(ctx, wire.Range{Offset: r.MetadataAt, Length: r.SchemaSize}, 0)
+		if err != nil {
+			return nil, 0, err
+		}
+		columns, err := schema.Unmarshal(data)
+		return columns, 16 * len(data), r.Blame(err)
+	})
+}
+
+// Metadata returns what Writer.SetMetadata was given for a section.
+func (r *Reader) Metadata(ctx context.Context, index int) ([]byte, error) {
+	at := r.Sections[index].Metadata
+	if at == nil {
+		return nil, r.Blame(wire.Corrupt("section %d has no metadata", index))
+	}
+	return r.readSealed(ctx, rangeOf(at), index)
+}
+
+// Object returns a fetch of one of a section's own objects, and its URL.
+func (r *Reader) Object(index, n int) (fetch wire.Fetch, url string) {
+	name, objects := partName(r.ID, index, n), r.Sections[index].Objects
+	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
+		if n < 0 || n >= len(objects) {
+			return nil, r.Blame(wire.Corrupt("section %d has no object %d", index, n))
+		}
+		return r.store.fetch(ctx, name, objects[n].Size, ranges)
+	}, r.store.objects.URL(name)
+}

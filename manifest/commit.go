@@ -1,0 +1,169 @@
+package manifest
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/invindex"
+)
+
+// Errors of committing.
+var (
+	// ErrConflict means that another commit came first. Very rarely the change
+	// was committed and then expired at once, so doing it again must be harmless.
+	ErrConflict = errors.New("another writer committed first")
+	// ErrFenced means that a vacuum may have deleted the change's objects.
+	ErrFenced = errors.New("a vacuum overtook this writer; run the command again")
+)
+
+// First returns the parent of an index's first version.
+func First() *Manifest {
+	var seed [8]byte
+	_, _ = rand.Read(seed[:]) // it never fails
+	return &Manifest{Source: SourceFolder, Seed: binary.LittleEndian.Uint64(seed[:]), Ranges: []NameRange{{}}, Oldest: 1}
+}
+
+// Admits reports whether a child of m may bring in an object with this base version.
+func (m *Manifest) Admits(base int64) bool { return base >= m.Fence }
+
+// Commit makes next, which came from parent.Next, the newest version.
+func (l *Log) Commit(ctx context.Context, parent, next *Manifest) error {
+	if len(parent.ToWrite) > 0 {
+		return fmt.Errorf("%w: writing it takes %s", ErrTooNew, strings.Join(parent.ToWrite, ", "))
+	}
+	if err := admit(parent, next); err != nil {
+		return err
+	}
+	next.Commit, next.Time = rand.Text()[:16], time.Now().UTC().Truncate(time.Millisecond)
+	data, err := next.encode()
+	if err != nil {
+		return err
+	}
+	if err := l.create(ctx, next, data); err != nil {
+		return err
+	}
+	if err := l.confirm(ctx, next, data); err != nil {
+		return err
+	}
+	l.hold(held{}, held{manifest: next, size: int64(len(data))})
+	_ = l.objects.Put(ctx, copyName, data) // readers do without it
+	return nil
+}
+
+func admit(parent, next *Manifest) error {
+	old, kept := parent.Objects(), map[string]bool{}
+	if next.revived != nil && next.revived.Version >= parent.Oldest {
+		kept = next.revived.Objects() // no vacuum so far may touch these
+	}
+	for name := range next.Objects() {
+		if old[name] {
+			continue
+		}
+		base, _ := invindex.BaseOf(name)
+		if !kept[name] && !parent.Admits(base) {
+			return ErrFenced
+		}
+		next.Lag = max(next.Lag, next.Version-base)
+	}
+	return nil
+}
+
+// create writes the manifest. A failed write may have been stored all the
+// same, and a refused one may be this writer's own retry, so both are read back.
+func (l *Log) create(ctx context.Context, next *Manifest, data []byte) error {
+	err := l.objects.Create(ctx, nameOf(next.Version), data)
+	refused := errors.Is(err, blobstore.ErrExists)
+	if err == nil {
+		return nil
+	}
+	stored, readErr := l.read(ctx, nameOf(next.Version))
+	switch {
+	case readErr == nil && stored.manifest.Commit == next.Commit:
+		return nil
+	case readErr == nil:
+		if stored.manifest.Version > l.lastVersion() {
+			l.hold(held{}, stored)
+		}
+		return ErrConflict
+	case refused && errors.Is(readErr, invindex.ErrMissing):
+		return ErrConflict
+	case refused:
+		return readErr
+	}
+	return err
+}
+
+func (l *Log) lastVersion() int64 {
+	if last := l.Last(); last != nil {
+		return last.Version
+	}
+	return 0
+}
+
+// confirm makes sure that the write did not merely take a name that a vacuum
+// had freed. For a new index it checks that the store honours the condition.
+func (l *Log) confirm(ctx context.Context, next *Manifest, data []byte) error {
+	name := nameOf(next.Version)
+	newest, err := l.newest(ctx)
+	if err != nil {
+		return err
+	}
+	if newest.Name != name {
+		latest, err := l.Latest(ctx)
+		if err != nil || next.Version >= latest.Oldest {
+			return err
+		}
+		_ = l.objects.Delete(ctx, name) // or the next vacuum will
+		return ErrConflict
+	}
+	if next.Version == 1 && l.objects.Create(ctx, name, data) == nil {
+		_ = l.objects.Delete(ctx, name)
+		return fmt.Errorf("the store at %s ignores conditional writes, so writers would overwrite each other; choose another place with --index", l.objects.URL(""))
+	}
+	return nil
+}
+
+// Update commits what change makes of the newest version, again after each
+// conflict. change returns nil if there is nothing to do. Update returns the
+// version that holds the change.
+func (l *Log) Update(ctx context.Context, change func(parent *Manifest) (*Manifest, error)) (*Manifest, error) {
+	for lost := 0; ; lost++ {
+		parent, err := l.Latest(ctx)
+		if errors.Is(err, ErrNoIndex) {
+			parent = First()
+		} else if err != nil {
+			return nil, err
+		}
+		next, changeErr := change(parent)
+		switch {
+		case changeErr != nil:
+			return nil, changeErr
+		case next == nil:
+			return parent, err
+		}
+		if err := l.Commit(ctx, parent, next); !errors.Is(err, ErrConflict) {
+			return next, err
+		}
+		if err := Pause(ctx, time.Duration(min(lost, 20))*10*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Pause waits for between half and all of d, so that rivals fall out of step.
+func Pause(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d/2 + mathrand.N(d/2+1))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,118 @@
+package chunkdex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/indexer"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// DefaultGrace is how long a vacuum keeps old versions and deleted indexes.
+const DefaultGrace = 7 * 24 * time.Hour
+
+// VacuumOptions say what a vacuum removes.
+type VacuumOptions struct {
+	// OlderThan is the grace period. 0 means [DefaultGrace], and a negative
+	// one keeps only what the newest version needs. A short one is safe: readers
+	// and writers that it overtakes begin again.
+	OlderThan time.Duration
+	// DryRun only reports what would be removed.
+	DryRun bool
+}
+
+// A VacuumResult tells what a vacuum removed, or would.
+type VacuumResult struct {
+	Version int64
+	Oldest  int64    // the oldest version that is kept
+	Objects []string // their URIs
+	Bytes   int64
+	Indexes []string // deleted indexes that can no longer be restored
+}
+
+// Vacuum expires old versions, and deletes the objects that no other version
+// needs. It deletes only objects that chunkdex wrote. opts may be nil.
+func (ds *Dataset) Vacuum(ctx context.Context, opts *VacuumOptions) (*VacuumResult, error) {
+	o := orDefault(opts)
+	return vacuum(ctx, ds.d, cmp.Or(o.OlderThan, DefaultGrace), o.DryRun)
+}
+
+func vacuum(ctx context.Context, d *dataset.Dataset, grace time.Duration, dryRun bool) (*VacuumResult, error) {
+	result := &VacuumResult{}
+	var planned *manifest.Manifest
+	fenced, err := indexer.Update(ctx, d, func(parent *manifest.Manifest) (next *manifest.Manifest, err error) {
+		if planned, result.Indexes, err = planVacuum(ctx, d, parent, grace); dryRun {
+			return nil, err
+		}
+		return planned, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Version = fenced.Version
+	if dryRun && planned != nil {
+		fenced = planned
+	}
+	return result, sweep(ctx, d, fenced, dryRun, result)
+}
+
+// planVacuum returns the version that raises the fence, or nil if none is needed.
+func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manifest, grace time.Duration) (next *manifest.Manifest, retired []string, err error) {
+	next = parent.Next("vacuum")
+	if next.Oldest = next.Version; grace > 0 {
+		if next.Oldest, err = d.Log.CurrentAt(ctx, parent, time.Now().Add(-grace)); err != nil {
+			return nil, nil, err
+		}
+	}
+	next.Fence = max(next.Fence, next.Oldest)
+	for _, index := range parent.Indexes {
+		if index.Deleted != 0 && index.Deleted <= next.Oldest {
+			retired, next.Retired = append(retired, index.Name), append(next.Retired, index.Name)
+			removeIndex(next, index.Number)
+		}
+	}
+	if len(retired) > 0 {
+		return next, retired, nil
+	}
+	if next.Oldest == parent.Oldest {
+		return nil, nil, nil
+	}
+	if parent.Oldest == parent.Version {
+		// A commit is worth making only if it frees more than the manifest that it replaces.
+		garbage, err := d.Log.Garbage(ctx, next)
+		if err != nil || !slices.ContainsFunc(garbage, func(o blobstore.Object) bool { return manifest.VersionOf(o.Name) == 0 }) {
+			return nil, nil, err
+		}
+	}
+	return next, nil, nil
+}
+
+// sweep deletes what a committed fence has made garbage.
+func sweep(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest, dryRun bool, result *VacuumResult) error {
+	garbage, err := d.Log.Garbage(ctx, fenced)
+	for tries := 0; errors.Is(err, ErrCorrupt) && tries < dataset.MaxRetries; tries++ {
+		// Another vacuum may have gone further, and removed a version that this one would keep.
+		latest, latestErr := d.Log.Latest(ctx)
+		if latestErr != nil || latest.Oldest <= fenced.Oldest {
+			break
+		}
+		fenced = latest
+		garbage, err = d.Log.Garbage(ctx, fenced)
+	}
+	if err != nil {
+		return err
+	}
+	result.Oldest = fenced.Oldest
+	for _, object := range garbage {
+		result.Objects, result.Bytes = append(result.Objects, d.Index.URL(object.Name)), result.Bytes+object.Size
+	}
+	if dryRun {
+		return nil
+	}
+	return d.Log.Delete(ctx, garbage)
+}
