@@ -1,0 +1,122 @@
+package trigger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/events"
+)
+
+const (
+	sendBatch    = 10 // the most that SQS takes
+	sendParallel = 16
+	sendAttempts = 6
+)
+
+// Enqueue puts each file that a refresh would look at on an SQS queue, for functions/indexer to
+// take. It returns how many were queued, also with an error; queueing a file twice does no harm.
+//
+// A message names one file, so that files are retried alone and the function's batch size is what
+// bounds its work.
+func Enqueue(ctx context.Context, ds *chunkdex.Dataset, queueURL string) (files int, err error) {
+	bucket, prefix := ds.Bucket()
+	if bucket == "" {
+		return 0, errors.New("only files in a bucket can be queued: refresh a local folder without --queue")
+	}
+	client, err := queueClient(ctx, queueURL)
+	if err != nil {
+		return 0, err
+	}
+	// The functions make the index on first use, which a new deployment has not had.
+	if err := ds.Ensure(ctx, chunkdex.Definition{}); err != nil {
+		return 0, err
+	}
+	names, err := ds.Pending(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var sent atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(sendParallel)
+	for batch := range slices.Chunk(names, sendBatch) {
+		group.Go(func() error {
+			entries := make([]types.SendMessageBatchRequestEntry, len(batch))
+			for i, name := range batch {
+				entries[i].Id, entries[i].MessageBody = aws.String(strconv.Itoa(i)), aws.String(events.Encode(bucket, prefix+name))
+			}
+			return send(ctx, client, &sqs.SendMessageBatchInput{QueueUrl: &queueURL, Entries: entries}, &sent)
+		})
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	// A cancelled context can end the loop with no send to report it.
+	if err := group.Wait(); err != nil || int(sent.Load()) < len(names) {
+		return int(sent.Load()), fmt.Errorf("queued %d of %d files: %w", sent.Load(), len(names), cmp.Or(err, ctx.Err()))
+	}
+	return len(names), nil
+}
+
+// send retries the entries that fail inside a successful reply, which the AWS SDK does not.
+func send(ctx context.Context, client *sqs.Client, batch *sqs.SendMessageBatchInput, sent *atomic.Int64) error {
+	for attempt := 1; ; attempt++ {
+		reply, err := client.SendMessageBatch(ctx, batch)
+		if err != nil {
+			return err
+		}
+		before := len(batch.Entries)
+		batch.Entries = slices.DeleteFunc(batch.Entries, func(entry types.SendMessageBatchRequestEntry) bool {
+			return slices.ContainsFunc(reply.Successful, func(ok types.SendMessageBatchResultEntry) bool { return aws.ToString(ok.Id) == *entry.Id })
+		})
+		sent.Add(int64(before - len(batch.Entries)))
+		switch {
+		case len(batch.Entries) == 0:
+			return nil
+		case len(reply.Failed) == 0:
+			return errors.New("the queue neither took nor refused a message")
+		case attempt == sendAttempts || reply.Failed[0].SenderFault:
+			return fmt.Errorf("the queue refused a message: %s: %s", aws.ToString(reply.Failed[0].Code), aws.ToString(reply.Failed[0].Message))
+		}
+		select {
+		case <-time.After(25 * time.Millisecond << attempt):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+var awsQueueHost = regexp.MustCompile(`^(?:sqs\.([a-z0-9-]+)|([a-z0-9-]+)\.queue)\.amazonaws\.com(?:\.cn)?$`)
+
+// queueClient goes where the URL points. Left alone, the AWS SDK would go to the default region.
+func queueClient(ctx context.Context, queueURL string) (*sqs.Client, error) {
+	u, err := url.Parse(queueURL)
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" || len(u.Path) < 2 {
+		return nil, fmt.Errorf("%q is not a queue's URL, such as https://sqs.REGION.amazonaws.com/ACCOUNT/NAME", queueURL)
+	}
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return sqs.NewFromConfig(cfg, func(o *sqs.Options) {
+		if match := awsQueueHost.FindStringSubmatch(u.Host); match != nil {
+			o.Region = cmp.Or(match[1], match[2])
+		} else {
+			o.Region, o.BaseEndpoint = cmp.Or(o.Region, "us-east-1"), aws.String(u.Scheme+"://"+u.Host)
+		}
+	}), nil
+}

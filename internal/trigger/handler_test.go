@@ -1,0 +1,99 @@
+package trigger
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/events"
+	"github.com/chunkdex/chunkdex/internal/storetest/gcstest"
+	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+)
+
+// setUp gives a handler for gs://b/log/, whose index lies inside it.
+func setUp(t *testing.T) (*Handler, *triggertest.Folder) {
+	server := gcstest.GCS(t)
+	server.Setenv(t)
+	server.MakeBucket(t, "b")
+	folder := triggertest.OpenFolder(t, "gs://b/log", "")
+	for _, setting := range folder.Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+	return restart(t), folder
+}
+
+func restart(t *testing.T) *Handler {
+	h, err := FromEnv(t.Context(), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = h.ds.Close() })
+	return h
+}
+
+func notify(t *testing.T, h *Handler, keys ...string) {
+	t.Helper()
+	var m events.Message
+	for _, key := range keys {
+		m.Objects = append(m.Objects, events.Object{Bucket: "b", Key: key})
+	}
+	if err := h.Index(t.Context(), []events.Message{m})[0]; err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestIndexFollowsAFile(t *testing.T) {
+	h, folder := setUp(t)
+	folder.Upload("a.csv", "first")
+	notify(t, h, "log/a.csv", "log/a.csv", "log/never.csv")
+	folder.Expect(1, "first")
+
+	folder.Upload("a.csv", "second")
+	notify(t, h, "log/a.csv")
+	folder.Expect(0, "first")
+	folder.Expect(1, "second")
+
+	folder.Delete("a.csv")
+	notify(t, h, "log/a.csv")
+	folder.Expect(0, "second")
+	if pending := folder.Pending(); len(pending) > 0 {
+		t.Errorf("the index is behind on %q", pending)
+	}
+}
+
+func TestIndexIgnoresWhatIsNotData(t *testing.T) {
+	h, folder := setUp(t)
+	notify(t, h, "logs2/a.csv", "log", "log/", "log/_chunkdex/x", "log/_SUCCESS")
+	for object, err := range folder.Store.List(t.Context(), blobstore.ListOptions{}) {
+		t.Errorf("an event that should be ignored wrote %s (%v)", object.Name, err)
+	}
+}
+
+func TestMaintainCatchesUp(t *testing.T) {
+	h, folder := setUp(t)
+	folder.Upload("gone.csv", "gone")
+	notify(t, h, "log/gone.csv")
+	folder.Delete("gone.csv")
+	folder.Upload("unannounced.csv", "new")
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := h.Maintain(ctx); err != nil {
+		t.Fatal(err)
+	}
+	folder.Expect(1, "new")
+	if pending := folder.Pending(); len(pending) > 0 {
+		t.Errorf("the index is behind on %q", pending)
+	}
+}
+
+func TestColumns(t *testing.T) {
+	if got := columns(" a, b.c ,,"); !slices.Equal(got, []string{"a", "b.c"}) {
+		t.Errorf("got %q", got)
+	}
+}

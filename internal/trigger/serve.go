@@ -1,0 +1,108 @@
+package trigger
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/chunkdex/chunkdex"
+)
+
+// drainTime is within the 30 seconds that Kubernetes allows after SIGTERM.
+const drainTime = 25 * time.Second
+
+// ServeOptions configure [Serve].
+type ServeOptions struct {
+	// Listen is HOST:PORT, or a bare port on loopback. The default is 127.0.0.1:8080.
+	Listen string
+	// Token, if set, must be each event's bearer token. Only loopback can do without one.
+	Token  string
+	Logger *slog.Logger
+	// Ready is called with the address once connections are accepted.
+	Ready func(addr string)
+}
+
+// Serve takes notifications at POST /events and answers GET /healthz. When ctx ends, it finishes
+// the requests in hand and returns. Like the functions, it makes the index, and those that
+// CHUNKDEX_KEYS and CHUNKDEX_TOKENS name, on first use.
+func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
+	address, err := listenAddress(opts)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+
+	mux := http.NewServeMux()
+	mux.Handle("POST /events", requireToken(opts.Token, newHandler(ds, log).Webhook(work, 0)))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	server := &http.Server{
+		Handler:     mux,
+		ReadTimeout: drainTime - 5*time.Second,
+		IdleTimeout: 2 * time.Minute,
+		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(listener) }()
+	if opts.Ready != nil {
+		opts.Ready(listener.Addr().String())
+	}
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+
+	// What is abandoned is answered with an error, so its sender tries again.
+	defer time.AfterFunc(drainTime, abandon).Stop()
+	limit, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime+3*time.Second)
+	defer cancel()
+	if server.Shutdown(limit) != nil {
+		err = server.Close()
+	}
+	<-stopped
+	return err
+}
+
+func listenAddress(opts ServeOptions) (string, error) {
+	address := cmp.Or(opts.Listen, "8080")
+	if strings.Trim(address, "0123456789") == "" {
+		address = "127.0.0.1:" + address
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return "", fmt.Errorf("cannot listen on %q: %w", address, err)
+	}
+	if !resolved.IP.IsLoopback() && opts.Token == "" {
+		return "", fmt.Errorf("other machines could reach %s, so it needs a bearer token: set --token or CHUNKDEX_TOKEN, or listen on 127.0.0.1:%d",
+			address, resolved.Port)
+	}
+	return resolved.String(), nil
+}
+
+func requireToken(token string, next http.Handler) http.Handler {
+	if token == "" {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "the bearer token is missing or wrong", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,117 @@
+package trigger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/chunkdex/chunkdex/internal/events"
+)
+
+const (
+	// maxBody is Lambda's limit on a payload, so whatever a function takes, a webhook does.
+	maxBody = 6 << 20
+	// maxRunning is above one so that a large file does not hold up every other.
+	maxRunning = 2
+	// maxBatch bounds the messages that share one commit, and so one deadline.
+	maxBatch = 1000
+)
+
+var errBusy = errors.New("earlier events are still being indexed")
+
+// Webhook takes notifications over HTTP, and answers 200 only once a manifest covers them. Requests
+// that arrive while it is busy share one commit.
+//
+// Work belongs to ctx and not to a request, so a file that outlasts its sender's patience is still
+// indexed. If timeout is not zero, each request is answered within it.
+func (h *Handler) Webhook(ctx context.Context, timeout time.Duration) http.Handler {
+	return &webhook{ctx: ctx, timeout: timeout, index: h.Index, running: make(chan struct{}, maxRunning)}
+}
+
+type webhook struct {
+	ctx     context.Context
+	timeout time.Duration
+	index   func(context.Context, []events.Message) []error
+	running chan struct{}
+
+	mu      sync.Mutex
+	waiting *batch
+}
+
+type batch struct {
+	messages []events.Message
+	errs     []error // one for each message, or nil if the batch never ran
+	done     chan struct{}
+}
+
+func (hook *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, fmt.Sprintf("the body is over %d MiB", maxBody>>20), http.StatusRequestEntityTooLarge)
+		return
+	}
+	var messages []events.Message
+	if err == nil {
+		messages, err = events.Decode(body)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	} else if err := hook.submit(messages); err != nil {
+		http.Error(w, "send this again: "+err.Error(), http.StatusServiceUnavailable)
+	}
+}
+
+// submit adds messages to the waiting batch. The request that starts a batch runs it.
+func (hook *webhook) submit(messages []events.Message) error {
+	hook.mu.Lock()
+	starts := hook.waiting == nil || len(hook.waiting.messages) >= maxBatch
+	if starts {
+		hook.waiting = &batch{done: make(chan struct{})}
+	}
+	b := hook.waiting
+	first := len(b.messages)
+	b.messages = append(b.messages, messages...)
+	hook.mu.Unlock()
+
+	if starts {
+		hook.run(b)
+	}
+	if <-b.done; b.errs == nil {
+		return errBusy
+	}
+	return errors.Join(b.errs[first : first+len(messages)]...)
+}
+
+func (hook *webhook) run(b *batch) {
+	defer close(b.done)
+	ctx := hook.ctx
+	var tooLate <-chan time.Time
+	if hook.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, hook.timeout)
+		defer cancel()
+		// With little time left, a file of ordinary size would be taken for one that is too large.
+		tooLate = time.After(hook.timeout / 2)
+	}
+	select {
+	case hook.running <- struct{}{}:
+		defer func() { <-hook.running }()
+		hook.seal(b)
+		b.errs = hook.index(ctx, b.messages)
+	case <-tooLate:
+		hook.seal(b)
+	}
+}
+
+// seal stops more messages from joining b.
+func (hook *webhook) seal(b *batch) {
+	hook.mu.Lock()
+	defer hook.mu.Unlock()
+	if hook.waiting == b {
+		hook.waiting = nil
+	}
+}
