@@ -2,6 +2,8 @@ package text
 
 import (
 	"bytes"
+	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -15,6 +17,29 @@ func benchmarkScan(b *testing.B, name string, content []byte) {
 		for b.Loop() {
 			if err := Format.Scan(b.Context(), chunks.InMemory("", content), chunks.Options{}, nil, new(counter)); err != nil {
 				b.Fatal(err)
+			}
+		}
+	})
+}
+
+// BenchmarkStandardLibrary gives rates to compare BenchmarkScan's with.
+func BenchmarkStandardLibrary(b *testing.B) {
+	table, records := orders(2<<20, false), orders(2<<20, true)
+	b.Run("CSV", func(b *testing.B) {
+		b.SetBytes(int64(len(table)))
+		for b.Loop() {
+			r := csv.NewReader(bytes.NewReader(table))
+			r.ReuseRecord = true
+			for _, err := r.Read(); err == nil; {
+				_, err = r.Read()
+			}
+		}
+	})
+	b.Run("JSON Lines", func(b *testing.B) {
+		b.SetBytes(int64(len(records)))
+		for b.Loop() {
+			for line := range bytes.Lines(records) {
+				json.Valid(line)
 			}
 		}
 	})

@@ -64,6 +64,7 @@ func TestOtherTextIsLines(t *testing.T) {
 		"Hello, world\nThis is a note, and it has commas.\nGoodbye, then\n",
 		"It was late, and the shop was shut.\nWe left, and went home.\n",
 		"hello, world\n",
+		"error: foo,bar\nwarn: baz,qux\n",
 		"Enable AccessLog for ELB: app/lb/50dc at 2025-03-01T10:15:00.186Z\n",
 		"2025-03-01 10:15:00,123 INFO started\n2025-03-01 10:15:01,456 WARN slow\n",
 		"2025-03-01 10:15:00,123 started\n2025-03-01 10:15:01,456 stopped\n",

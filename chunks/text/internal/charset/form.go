@@ -46,6 +46,9 @@ func SniffForm(head []byte, stated Form) Form {
 			return mark.form
 		}
 	}
+	if bytes.IndexByte(head, 0) < 0 {
+		return Bytes
+	}
 	for form := UTF16LE; form <= UTF32BE; form++ {
 		units, ascii, controls, lineEnds := 0, 0, 0, 0
 		for rest := head; len(rest) >= form.width(); rest = rest[form.width():] {

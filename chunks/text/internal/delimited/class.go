@@ -74,7 +74,7 @@ var usualNames = strings.Fields(`id ids uuid guid key name email date time times
 
 // isUsualName reports whether a cell ends in a word that columns are often called.
 func isUsualName(cell []byte) bool {
-	if cell = bytes.TrimSpace(cell); len(cell) > 64 {
+	if cell = bytes.TrimSpace(cell); len(cell) > 64 || bytes.Count(cell, []byte{' '}) > 2 {
 		return false
 	}
 	last := cell[bytes.LastIndexAny(cell, "_ .-#")+1:]
@@ -82,11 +82,11 @@ func isUsualName(cell []byte) bool {
 	return camel || slices.ContainsFunc(usualNames, func(name string) bool { return len(name) == len(last) && strings.EqualFold(name, string(last)) })
 }
 
-// sameStem reports whether two codes differ only in digits, as k1 and k22 do.
+// sameStem reports whether two codes are of one series, as k1 and k22 are.
 func sameStem(a, b []byte) bool {
 	const digits = "0123456789"
 	stem := func(cell []byte) []byte { return cell[:max(bytes.IndexAny(cell, digits), 0)] }
-	return bytes.Equal(stem(a), stem(b))
+	return bytes.Equal(stem(a), stem(b)) && bytes.Count(a, []byte{'_'}) == bytes.Count(b, []byte{'_'})
 }
 
 // A verdict says what a record is, judging by the records below it.
@@ -102,8 +102,8 @@ const (
 const judgedRows = 12
 
 // weigh counts the cells of a record that are unlike their columns as names
-// are, that are like them as data is, and that are data with nothing below.
-func weigh(top record, below []record) (headers, data, lone int) {
+// are, that are like them as data is, and that only hint at data.
+func weigh(top record, below []record) (headers, data, hints int) {
 	below = below[:min(len(below), judgedRows)]
 	for c, cell := range top.cells {
 		own := classify(cell)
@@ -113,30 +113,32 @@ func weigh(top record, below []record) (headers, data, lone int) {
 		usual, repeats, stems := survey(cell, c, top, below)
 		switch {
 		case own.isData() && usual == empty:
-			lone++
+			hints++
 		case own == usual && (own.isData() || own == year), own == number && usual == year:
 			data++
 		case own.isData() || own == year:
 		case usual.isData() || usual == year:
-			if own == code && usual == address {
+			if own == code && usual == address && len(cell) >= 16 && bytes.IndexByte(cell, '_') < 0 {
 				data++
 			} else {
 				headers++
 			}
-		case own == code && usual == code && stems, repeats && !isUsualName(cell):
+		case own == code && usual == code && stems:
 			data++
+		case repeats:
+			hints++
 		case own == word && usual == code:
 			headers++
 		}
 	}
-	return headers, data, lone
+	return headers, data, hints
 }
 
 func judge(top record, below []record) verdict {
-	switch headers, data, lone := weigh(top, below); {
+	switch headers, data, hints := weigh(top, below); {
 	case headers > data:
 		return isHeader
-	case data+lone == 0:
+	case data+hints == 0:
 		return undecided
 	case slices.ContainsFunc(top.cells, isUsualName) && (headers > 0 || isUsualName(top.cells[0])):
 		return isHeader // Such as id,1,2,3 above a matrix.

@@ -42,6 +42,8 @@ func (r *reading) findTop() {
 		followed := next+1 < len(records) && width(records[next+1]) > 1
 		title := isComment(top) || top.filled == 1 && (len(top.cells[0]) > 0 || wide > 2)
 		switch {
+		case proven && !title && hasUsualName(top) && !hasUsualName(candidate) && !hasData(top):
+			r.rival = next
 		case proven, isComment(top), title && followed && next <= maxUnprovenTitles:
 			r.top = next
 			continue

@@ -16,7 +16,7 @@ const (
 // what the cells of a sample's rows show without contradiction.
 func settleLocale(sample []byte, edge rows.Edge, dialect Dialect, stated value.Locale) value.Locale {
 	var shown value.Locale
-	for s := (splitter{Dialect: dialect}); len(sample) > 0; {
+	for s := (splitter{Dialect: dialect, skim: true}); len(sample) > 0; {
 		n := s.split(sample, edge)
 		if n < 0 {
 			break

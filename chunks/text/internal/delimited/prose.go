@@ -30,11 +30,12 @@ func (r *reading) isTable(hints Hints) bool {
 		return even*4 > len(body)*3 && !prose && (!typed || count(body, hasSpaces)*2 <= len(body))
 	case r.verdict == isHeader && even*2 > len(body) && (!prose || !typed):
 		return true
-	case !typed && even == len(body) && len(body) > 1 && !slices.ContainsFunc(top.cells, isMessage):
+	case !typed && even == len(body) && (len(body) > 1 || hasUsualName(top)) && !slices.ContainsFunc(top.cells, isMessage):
 		return true
 	case !typed && width(top) > 2 && hasUsualName(top) && even*2 > len(body) && !slices.ContainsFunc(top.cells, isPair):
 		return true
-	case hasSentence(top) || isProse(top) && (prose || typed) && !hasUsualName(top):
+	case hasSentence(top) || isProse(top) && (prose || typed) && !hasUsualName(top),
+		isMessage(top.cells[0]) && !top.quoted && !hasUsualName(top):
 		return false
 	case typed && !hasUsualName(top):
 		return even == len(body) && len(body) > 1 && !hasSpaces(top) && count(body, hasSentence) == 0

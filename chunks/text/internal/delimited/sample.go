@@ -26,7 +26,7 @@ type record struct {
 // parse splits the first records of a sample, from start on. It reports whether
 // it stopped at one with too many cells.
 func parse(sample []byte, start int, edge rows.Edge, dialect Dialect, limit int) (records []record, wide bool) {
-	s := splitter{Dialect: dialect}
+	s := splitter{Dialect: dialect, skim: true}
 	records = make([]record, 0, min(limit, sampledRecords))
 	for line := 1 + countLines(sample[:start]); start < len(sample) && len(records) < limit; {
 		n := s.split(sample[start:], edge)
@@ -44,7 +44,7 @@ func parse(sample []byte, start int, edge rows.Edge, dialect Dialect, limit int)
 					r.filled++
 				}
 			}
-			records, s.scratch = append(records, r), nil
+			records = append(records, r)
 		}
 		start, line = start+n, line+countLines(text)
 	}
@@ -61,7 +61,7 @@ func countLines(text []byte) int {
 // Enough reports whether a sample has records enough to judge a table by.
 func Enough(sample []byte) bool {
 	const few = 4
-	s, records := splitter{Dialect: Dialect{Delimiter: ','}}, 0
+	s, records := splitter{Dialect: Dialect{Delimiter: ','}, skim: true}, 0
 	for len(sample) > 0 && records < few {
 		n := s.split(sample, rows.Open)
 		if n < 0 {
@@ -116,6 +116,10 @@ func spaced(r record) bool {
 func isComment(r record) bool {
 	first := r.cells[0]
 	return bytes.HasPrefix(first, []byte("#")) && (r.filled == 1 || bytes.Contains(first, []byte(": ")))
+}
+
+func hasData(r record) bool {
+	return slices.ContainsFunc(r.cells, func(cell []byte) bool { return classify(cell).isData() })
 }
 
 func hasUsualName(r record) bool { return slices.ContainsFunc(r.cells, isUsualName) }

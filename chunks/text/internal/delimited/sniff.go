@@ -113,10 +113,13 @@ func read(sample []byte, start int, edge rows.Edge, delimiter byte, hints Hints)
 	return r, nil
 }
 
+const perfectFit = 401
+
 // fit scores a reading: 0 if its top record is one cell, and otherwise more as
 // more records agree with that one in width.
 func (r *reading) fit() int {
-	top, body := r.records[max(r.top, r.rival)], r.records[max(r.top, r.rival):]
+	titles := max(r.top, r.rival)
+	top, body := r.records[titles], r.records[titles:]
 	if width(top) < 2 {
 		return 0
 	}
@@ -131,7 +134,7 @@ func (r *reading) fit() int {
 			score += 2
 		}
 	}
-	return 1 + 100*score/(len(body)+min(r.top, 1))
+	return 1 + 100*score/(len(body)+min(titles, 1))
 }
 
 // chooseReading returns the reading that fits best, or else one of one column.
@@ -179,10 +182,11 @@ func (r *reading) compare(other *reading, hints Hints) int {
 		return -1
 	}
 	return cmp.Or(
-		by(func(r *reading) bool { return r.fit() > 200 }),
+		by(func(r *reading) bool { return r.fit() > perfectFit/2 }),
 		by(func(r *reading) bool { return r.fit() > 0 && r.verdict != isData }),
+		by(func(r *reading) bool { return r.fit() == perfectFit }),            // It passes over no line.
 		by(func(r *reading) bool { return r.fit() > 0 && r.Delimiter < ' ' }), // People do not type these in cells.
-		cmp.Compare(r.fit()/40, other.fit()/40),
+		cmp.Compare(r.fit()*10/perfectFit, other.fit()*10/perfectFit),
 		by(func(r *reading) bool { return !r.Padded }),
 		cmp.Compare(width(r.records[r.top]), width(other.records[other.top])),
 		cmp.Compare(r.fit(), other.fit()),

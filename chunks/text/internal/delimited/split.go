@@ -3,6 +3,7 @@ package delimited
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
 )
@@ -28,6 +29,7 @@ const (
 // keeps a quoted CRLF, and tells an empty cell from a quoted one.
 type splitter struct {
 	Dialect
+	skim    bool     // leave escapes in cells, which is enough to judge a sample by
 	cells   [][]byte // of the last record; nil is NULL
 	scratch []byte
 
@@ -163,9 +165,10 @@ func closingQuote(text []byte, open int) (at int, doubled bool) {
 // unescapedQuote is closingQuote where a backslash escapes.
 func unescapedQuote(text []byte, open int) int {
 	for at := open + 1; at < len(text); at++ {
-		if text[at] == '"' {
+		switch text[at] {
+		case '"':
 			return at
-		} else if text[at] == '\\' {
+		case '\\':
 			at++
 		}
 	}
@@ -174,7 +177,12 @@ func unescapedQuote(text []byte, open int) int {
 
 // addUnescaped adds a cell in which escape comes before each quote and escape.
 func (s *splitter) addUnescaped(cell []byte, escape byte) {
+	if s.skim {
+		s.cells = append(s.cells, cell)
+		return
+	}
 	start := len(s.scratch)
+	s.scratch = slices.Grow(s.scratch, len(cell))
 	for i := 0; i < len(cell); i++ {
 		if cell[i] == escape && i+1 < len(cell) && (cell[i+1] == '"' || cell[i+1] == escape) {
 			i++

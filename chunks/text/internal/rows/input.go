@@ -133,10 +133,10 @@ func (in *Input) Step(p Parser) error {
 }
 
 func (in *Input) edge() Edge {
-	switch in.err { //nolint:errorlint // An error that wraps io.EOF is not the end.
+	switch in.err {
 	case nil:
 		return Open
-	case io.EOF:
+	case io.EOF: //nolint:errorlint // An error that wraps io.EOF is not the end.
 		return Final
 	}
 	return Broken

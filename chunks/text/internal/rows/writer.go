@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	batchRows  = 4096
-	batchBytes = 512 << 10
-	cellBytes  = 5       // what a slot takes beside its text
-	keptBytes  = 8 << 20 // buffers that have grown past this are let go
+	batchRows   = 4096
+	batchBytes  = 512 << 10
+	columnBytes = 64      // so that a batch of very wide rows still has several
+	cellBytes   = 5       // what a slot takes beside its text
+	keptBytes   = 8 << 20 // buffers that have grown past this are let go
 )
 
 var cellType = &value.Type{Kind: value.Cell}
@@ -128,7 +129,7 @@ func (w *Writer) Record(parts ...[]byte) error {
 func (w *Writer) added(size int) error {
 	w.Row++
 	w.rows++
-	if w.size += size; w.rows < batchRows && w.size < batchBytes {
+	if w.size += size; w.rows < batchRows && w.size < max(batchBytes, columnBytes*len(w.chosen)) {
 		return nil
 	}
 	return w.Flush()
