@@ -92,6 +92,25 @@ func TestMaintainCatchesUp(t *testing.T) {
 	}
 }
 
+func TestDeletedIndexStaysDeleted(t *testing.T) {
+	h, folder := setUp(t)
+	folder.Upload("a.csv", "a")
+	notify(t, h, "log/a.csv")
+	if _, err := h.ds.Delete(t.Context(), "key:"+triggertest.Key); err != nil {
+		t.Fatal(err)
+	}
+	notify(t, restart(t), "log/a.csv")
+	status, err := h.ds.Status(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, index := range status.Indexes {
+		if index.Name == "key:"+triggertest.Key && index.State != "deleted" {
+			t.Errorf("the index is %s", index.State)
+		}
+	}
+}
+
 func TestColumns(t *testing.T) {
 	if got := columns(" a, b.c ,,"); !slices.Equal(got, []string{"a", "b.c"}) {
 		t.Errorf("got %q", got)
