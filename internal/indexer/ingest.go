@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/once"
 	"github.com/chunkdex/chunkdex/internal/ordered"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -73,7 +74,7 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 }
 
 func (x *ingest) pass(ctx context.Context, s *dataset.Snapshot, names []string) error {
-	records := sync.OnceValues(func() (map[string]dataset.Record, error) { return s.Find(ctx, names) })
+	records := once.Values(func() (map[string]dataset.Record, error) { return s.Find(ctx, names) })
 	var finding sync.WaitGroup
 	defer finding.Wait()
 	finding.Go(func() { _, _ = records() }) // beside the first looks

@@ -11,6 +11,7 @@ import (
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/once"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
@@ -72,7 +73,7 @@ type run struct {
 func (p *Plan) newRun(ctx context.Context, a *Answer) *run {
 	r := &run{Plan: p, answer: a, earlier: map[string]bool{}, gate: source.NewGate(p.View.Dataset.Concurrency)}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
-	r.coverage = sync.OnceValues(func() (*Coverage, error) { return p.View.Coverage(r.ctx) })
+	r.coverage = once.Values(func() (*Coverage, error) { return p.View.Coverage(r.ctx) })
 	problems := map[string]string{}
 	for name := range a.given {
 		if r.earlier[name] = true; a.problems[name] != "" {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/once"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -124,8 +125,8 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 	defer background.Wait()
 	defer cancel()
 	began, guess := time.Now(), e.Log.Last()
-	current := sync.OnceValues(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
-	changes := sync.OnceValues(func() (*Changes, error) { return e.list(ctx, f, current) })
+	current := once.Values(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
+	changes := once.Values(func() (*Changes, error) { return e.list(ctx, f, current) })
 	background.Go(func() { _, _ = changes() })
 	newView := func(s *dataset.Snapshot) *View {
 		return &View{Snapshot: s, Dataset: e.Dataset, Freshness: f, began: began, warm: warm, changes: func() (*Changes, error) {
