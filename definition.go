@@ -67,6 +67,7 @@ type CoveringIndex struct {
 type TextOptions struct {
 	Format    string   // how to read text, in place of detection
 	Delimiter string   // one character, or its name
+	Quote     string   // "none" if quotes are ordinary characters
 	Header    string   // "none", or the number of the line that holds it, from 1
 	Columns   []string // names for files without a header
 	Encoding  string
@@ -195,7 +196,7 @@ func (def *Definition) applySettings(s *manifest.Settings) error {
 	o := &s.Options
 	o.ChunkRows, o.ChunkBytes = cmp.Or(def.ChunkRows, o.ChunkRows), cmp.Or(def.ChunkBytes, o.ChunkBytes)
 	for stored, given := range map[*string]string{
-		&o.Format: def.Text.Format, &o.Delimiter: def.Text.Delimiter, &o.Header: def.Text.Header,
+		&o.Format: def.Text.Format, &o.Delimiter: def.Text.Delimiter, &o.Quote: def.Text.Quote, &o.Header: def.Text.Header,
 		&o.Encoding: def.Text.Encoding, &o.Decimal: def.Text.Decimal, &o.DateOrder: def.Text.DateOrder,
 	} {
 		if *stored = cmp.Or(given, *stored); given == "auto" {

@@ -34,8 +34,8 @@ func settleLocale(sample []byte, edge rows.Edge, dialect Dialect, stated value.L
 	case pointed && decimal == value.DecimalPoint:
 	case stated&decimals != 0:
 		decimal = stated & decimals
-	case decimal == decimals:
-		decimal = 0
+	case decimal == 0 && dialect.Delimiter == ';':
+		decimal = decimals // with both marks, 1.234 is ambiguous too
 	case pointed && decimal == 0:
 		decimal = value.DecimalPoint
 	}
