@@ -3,7 +3,6 @@ package chunkdex
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -92,18 +91,27 @@ func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manife
 	return next, nil, nil
 }
 
-// sweep deletes what a committed fence has made garbage.
-func sweep(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest, dryRun bool, result *VacuumResult) error {
-	garbage, err := d.Log.Garbage(ctx, fenced)
-	for tries := 0; errors.Is(err, ErrCorrupt) && tries < dataset.MaxRetries; tries++ {
-		// Another vacuum may have gone further, and removed a version that this one would keep.
+// garbageOf follows any vacuum that has gone further than fenced. That one frees
+// the names of versions which fenced keeps, and so what was read under those
+// names may be missing, or a stalled writer's.
+func garbageOf(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest) (*manifest.Manifest, []blobstore.Object, error) {
+	for range dataset.MaxRetries {
+		garbage, err := d.Log.Garbage(ctx, fenced)
+		if fenced.Oldest == fenced.Version {
+			return fenced, garbage, err
+		}
 		latest, latestErr := d.Log.Latest(ctx)
 		if latestErr != nil || latest.Oldest <= fenced.Oldest {
-			break
+			return fenced, garbage, cmp.Or(latestErr, err)
 		}
 		fenced = latest
-		garbage, err = d.Log.Garbage(ctx, fenced)
 	}
+	return nil, nil, manifest.ErrFenced
+}
+
+// sweep deletes what a committed fence has made garbage.
+func sweep(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest, dryRun bool, result *VacuumResult) error {
+	fenced, garbage, err := garbageOf(ctx, d, fenced)
 	if err != nil {
 		return err
 	}

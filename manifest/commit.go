@@ -1,12 +1,12 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"strings"
 	"time"
 
@@ -25,9 +25,14 @@ var (
 
 // First returns the parent of an index's first version.
 func First() *Manifest {
-	var seed [8]byte
-	_, _ = rand.Read(seed[:]) // it never fails
-	return &Manifest{Source: SourceFolder, Seed: binary.LittleEndian.Uint64(seed[:]), Ranges: []NameRange{{}}, Oldest: 1}
+	return &Manifest{Source: SourceFolder, Seed: random(), Ranges: []NameRange{{}}, Oldest: 1}
+}
+
+// random uses crypto/rand, which is the one source that a simulation can seed.
+func random() uint64 {
+	var bits [8]byte
+	_, _ = rand.Read(bits[:]) // it never fails
+	return binary.LittleEndian.Uint64(bits[:])
 }
 
 // Admits reports whether a child of m may bring in an object with this base version.
@@ -41,6 +46,11 @@ func (l *Log) Commit(ctx context.Context, parent, next *Manifest) error {
 	if err := admit(parent, next); err != nil {
 		return err
 	}
+	if parent.Version == 0 {
+		if err := l.probe(ctx); err != nil {
+			return err
+		}
+	}
 	next.Commit, next.Time = rand.Text()[:16], time.Now().UTC().Truncate(time.Millisecond)
 	data, err := next.encode()
 	if err != nil {
@@ -49,7 +59,7 @@ func (l *Log) Commit(ctx context.Context, parent, next *Manifest) error {
 	if err := l.create(ctx, next, data); err != nil {
 		return err
 	}
-	if err := l.confirm(ctx, next, data); err != nil {
+	if err := l.confirm(ctx, next); err != nil {
 		return err
 	}
 	l.hold(held{}, held{manifest: next, size: int64(len(data))})
@@ -107,27 +117,40 @@ func (l *Log) lastVersion() int64 {
 	return 0
 }
 
-// confirm makes sure that the write did not merely take a name that a vacuum
-// had freed. For a new index it checks that the store honours the condition.
-func (l *Log) confirm(ctx context.Context, next *Manifest, data []byte) error {
+// confirm makes sure that the write did not merely take a name that a vacuum had freed.
+func (l *Log) confirm(ctx context.Context, next *Manifest) error {
 	name := nameOf(next.Version)
 	newest, err := l.newest(ctx)
-	if err != nil {
+	if err != nil || newest.Name == name {
 		return err
 	}
-	if newest.Name != name {
-		latest, err := l.Latest(ctx)
-		if err != nil || next.Version >= latest.Oldest {
-			return err
-		}
-		_ = l.objects.Delete(ctx, name) // or the next vacuum will
-		return ErrConflict
+	latest, err := l.Latest(ctx)
+	if err != nil || next.Version >= latest.Oldest {
+		return err
 	}
-	if next.Version == 1 && l.objects.Create(ctx, name, data) == nil {
-		_ = l.objects.Delete(ctx, name)
-		return fmt.Errorf("the store at %s ignores conditional writes, so writers would overwrite each other; choose another place with --index", l.objects.URL(""))
+	_ = l.objects.Delete(ctx, name) // or the next vacuum will
+	return ErrConflict
+}
+
+// probe makes sure that the store honours conditional writes. It comes before
+// an index's first commit, so that no failure or crash can get round it.
+func (l *Log) probe(ctx context.Context) error {
+	name := inboxName(0, "probe")
+	if err := l.objects.Put(ctx, name, []byte(magic)); err != nil {
+		return err
 	}
-	return nil
+	err := l.objects.Create(ctx, name, []byte(magic))
+	_ = l.objects.Delete(ctx, name) // or a vacuum will
+	if errors.Is(err, blobstore.ErrExists) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// Another's index may have come meanwhile, and its vacuum have freed the name.
+	if newest, err := l.newest(ctx); err != nil || newest.Name != "" {
+		return cmp.Or(err, ErrConflict)
+	}
+	return fmt.Errorf("the store at %s ignores conditional writes, so writers would overwrite each other; choose another place with --index", l.objects.URL(""))
 }
 
 // Update commits what change makes of the newest version, again after each
@@ -159,7 +182,7 @@ func (l *Log) Update(ctx context.Context, change func(parent *Manifest) (*Manife
 
 // Pause waits for between half and all of d, so that rivals fall out of step.
 func Pause(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d/2 + mathrand.N(d/2+1))
+	timer := time.NewTimer(d/2 + time.Duration(random()%uint64(d/2+1)))
 	defer timer.Stop()
 	select {
 	case <-timer.C:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
@@ -15,7 +16,11 @@ import (
 // The inbox holds notes: changes that wait for whoever commits next.
 const inbox = "inbox/"
 
-var noteName = regexp.MustCompile(`^` + inbox + `[0-9a-f]{16}-([0-9a-f]{12})-[A-Z2-7]{16}\.note$`)
+var noteName = regexp.MustCompile(`^` + inbox + `[0-9a-f]{16}-([0-9a-f]{12})-[A-Z2-7]{16}\.(note|probe)$`)
+
+func inboxName(base int64, ending string) string {
+	return fmt.Sprintf("%s%016x-%s.%s", inbox, uint64(time.Now().UnixNano()), invindex.NewID(base), ending)
+}
 
 func noteBase(name string) (base int64, ours bool) {
 	match := noteName.FindStringSubmatch(name)
@@ -36,7 +41,7 @@ func Owns(name string) bool {
 // LeaveNote stores a note from a writer that last read version base, and
 // returns its name. Names sort by time, which only decides whose turn it is.
 func (l *Log) LeaveNote(ctx context.Context, base int64, content []byte) (string, error) {
-	name := fmt.Sprintf("%s%016x-%s.note", inbox, uint64(time.Now().UnixNano()), invindex.NewID(base))
+	name := inboxName(base, "note")
 	return name, l.objects.Put(ctx, name, wire.Seal(content, 0))
 }
 
@@ -46,7 +51,7 @@ func (l *Log) Notes(ctx context.Context) (names []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, ours := noteBase(object.Name); ours {
+		if _, ours := noteBase(object.Name); ours && strings.HasSuffix(object.Name, ".note") {
 			names = append(names, object.Name)
 		}
 	}

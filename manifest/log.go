@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -146,7 +147,7 @@ func (l *Log) latest(ctx context.Context) (*Manifest, error) {
 	if version == 0 {
 		return nil, fmt.Errorf("%w at %s", ErrNoIndex, l.objects.URL(""))
 	}
-	fresh, err := l.read(ctx, object.Name)
+	fresh, err := l.readListed(ctx, object)
 	if err != nil {
 		return nil, err
 	}
@@ -156,6 +157,21 @@ func (l *Log) latest(ctx context.Context) (*Manifest, error) {
 
 func (l *Log) read(ctx context.Context, name string) (held, error) {
 	data, err := l.objects.ReadAll(ctx, name)
+	return l.parse(name, data, err)
+}
+
+// readListed reads the very object that was listed. Once a vacuum has freed its
+// name, a stalled writer may put there a manifest that was never committed.
+func (l *Log) readListed(ctx context.Context, object blobstore.Object) (held, error) {
+	parts, err := l.objects.ReadRanges(ctx, object.Name, object.Version, []blobstore.Range{{Length: min(object.Size, maxDecoded)}})
+	if errors.Is(err, blobstore.ErrChanged) || errors.Is(err, blobstore.ErrTruncated) {
+		err = blobstore.ErrNotFound
+	}
+	return l.parse(object.Name, bytes.Join(parts, nil), err)
+}
+
+// parse takes the result of reading a manifest's object.
+func (l *Log) parse(name string, data []byte, err error) (held, error) {
 	var m *Manifest
 	if err == nil {
 		m, err = decode(data)
