@@ -80,7 +80,17 @@ func (ds *Dataset) Purge(ctx context.Context) (*VacuumResult, error) {
 
 // erase commits a version that holds nothing of a deleted file and expires all the others.
 func (ds *Dataset) erase(ctx context.Context) (*manifest.Manifest, error) {
-	refreshed, err := indexer.Refresh(ctx, ds.d, nil, indexer.RefreshOptions{})
+	// A slow writer may hold a deleted file that no version has yet, and so the
+	// refresh cannot remove. This commit makes every such writer look again.
+	begun, err := indexer.Update(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		next := parent.Next("purge")
+		next.Detail, next.Recent = "begun", manifest.Recent{Since: next.Version}
+		return next, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	refreshed, err := indexer.Refresh(ctx, ds.d, begun, indexer.RefreshOptions{})
 	if err == nil && refreshed.Unfinished {
 		err = context.DeadlineExceeded
 	}

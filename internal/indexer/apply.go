@@ -63,7 +63,7 @@ func (t *draft) names(changes []*change) (names, doubtful []string) {
 	for _, c := range changes {
 		for _, l := range c.looks {
 			_, repeated := inDoubt[l.name]
-			inDoubt[l.name] = repeated || touched(l.name, l.base)
+			inDoubt[l.name] = repeated || c.seed != t.parent.Seed || touched(l.name, l.base)
 		}
 	}
 	names = slices.Sorted(maps.Keys(inDoubt))
@@ -97,7 +97,7 @@ func (t *draft) version(l look) string {
 
 func (t *draft) take(c *change) {
 	var segment *invindex.Reader
-	if c.segment != nil && t.parent.Admits(c.base) && t.next.Segment(c.segment.ID) < 0 {
+	if c.segment != nil && c.seed == t.parent.Seed && t.parent.Admits(c.base) && t.next.Segment(c.segment.ID) < 0 {
 		added := *c.segment
 		added.Sections = maps.Clone(added.Sections)
 		DropSections(t.next, &added)

@@ -35,6 +35,7 @@ const (
 type batch struct {
 	d        *dataset.Dataset
 	base     *manifest.Manifest // read before any of the batch's files
+	listed   int64              // a version that was read before they were listed or looked at
 	builders []kinds.Builder
 	opened   time.Time
 	scans    sync.WaitGroup
@@ -54,8 +55,8 @@ type scanned struct {
 	schema  []byte
 }
 
-func newBatch(d *dataset.Dataset, base *manifest.Manifest) (*batch, error) {
-	b := &batch{d: d, base: base, opened: time.Now()}
+func newBatch(d *dataset.Dataset, base *manifest.Manifest, listed int64) (*batch, error) {
+	b := &batch{d: d, base: base, listed: listed, opened: time.Now()}
 	active := kinds.Active(base)
 	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
 	env := kinds.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
@@ -173,7 +174,7 @@ func (b *batch) scan(ctx context.Context, gate *source.Gate, object blobstore.Ob
 
 // write stores the batch's segment, once its scans have ended, and returns the change to commit.
 func (b *batch) write(ctx context.Context) (*change, error) {
-	c := &change{looks: b.looks}
+	c := &change{seed: b.base.Seed, looks: b.looks}
 	if len(b.files) == 0 {
 		return c, nil
 	}
@@ -191,7 +192,11 @@ func (b *batch) write(ctx context.Context) (*change, error) {
 		s.file.FirstChunk, s.file.Chunks = next, uint32(len(s.entries))
 		next += s.file.Chunks
 		record := s.file
-		c.looks = append(c.looks, look{name: record.Name, version: record.Version, base: b.base.Version, record: &record})
+		seen := look{name: record.Name, version: record.Version, base: b.base.Version, record: &record}
+		if record.Size == 0 || record.State == invindex.Deferred {
+			seen.base = b.listed // no read has shown that the file was still so
+		}
+		c.looks = append(c.looks, seen)
 	}
 
 	w := b.d.Segments.NewWriter(b.base.Version, b.base.Settings.Reading, b.base.Settings.Tuning)

@@ -14,6 +14,7 @@ const noteVersion = 1
 type change struct {
 	segment *invindex.Segment // holds the looks' records; nil if there are none
 	base    int64             // the segment's base version
+	seed    uint64            // of the index that it is for, which may since have been removed and made anew
 	looks   []look
 	// replace prefers the new records to old ones of the same version.
 	replace bool
@@ -30,7 +31,7 @@ type look struct {
 // encode returns the change as a note holds it.
 func (c *change) encode() ([]byte, error) {
 	segment, err := json.Marshal(c.segment)
-	data := wire.AppendBytes([]byte{noteVersion}, segment)
+	data := binary.LittleEndian.AppendUint64(wire.AppendBytes([]byte{noteVersion}, segment), c.seed)
 	data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(c.base)), uint64(len(c.looks)))
 	for _, l := range c.looks {
 		data = binary.AppendUvarint(wire.AppendBytes(wire.AppendBytes(data, l.name), l.version), uint64(l.base))
@@ -51,7 +52,7 @@ func decodeChange(data []byte) (*change, error) {
 	if d.Byte() != noteVersion || json.Unmarshal(d.Bytes(), &c.segment) != nil || c.segment != nil && c.segment.Check() != nil {
 		d.Fail("the note is not one that this release wrote")
 	}
-	c.base = d.Size()
+	c.seed, c.base = d.Uint64(), d.Size()
 	for range d.Count() {
 		l := look{name: string(d.Bytes()), version: string(d.Bytes()), base: d.Size()}
 		if chunks := d.Size(); chunks > 0 {

@@ -116,7 +116,7 @@ func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq
 
 func (p *pipeline) dispatch(ctx context.Context, tasks iter.Seq2[task, error], seal func(*batch), abort func(error)) error {
 	gate := source.NewGate(p.d.Concurrency)
-	b, err := newBatch(p.d, p.base)
+	b, err := newBatch(p.d, p.base, p.base.Version)
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,10 @@ func (p *pipeline) nextBatch(ctx context.Context) (*batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newBatch(p.d, base)
+	if base.Seed != p.base.Seed { // the index has been made anew
+		return nil, manifest.ErrFenced
+	}
+	return newBatch(p.d, base, p.base.Version)
 }
 
 // scan adds a file to the batch, following it if it changes meanwhile.

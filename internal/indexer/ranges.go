@@ -10,7 +10,7 @@ import (
 // A range of names aims at this many files, or at this share of them all,
 // whichever is more. It is split at twice that, so a small one fits a listing's page.
 const (
-	filesInRange = 500
+	filesInRange = 480
 	rangesInAll  = 48
 )
 

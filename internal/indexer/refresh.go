@@ -114,7 +114,9 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) error {
 	})
 	r.result.Unfinished = !finished
 	if err == nil && finished && len(r.damaged) > 0 {
-		return r.commitChanges(ctx, r.held)
+		if err = r.commitChanges(ctx, r.held); err == nil {
+			r.damaged, r.held = nil, nil
+		}
 	}
 	return err
 }
@@ -234,7 +236,7 @@ func (r *refresh) commit(ctx context.Context, c *change) error {
 func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
 	var covered []bool
 	_, err := Update(ctx, r.d, func(parent *manifest.Manifest) (next *manifest.Manifest, err error) {
-		if slices.ContainsFunc(changes, func(c *change) bool { return c.segment != nil && !parent.Admits(c.base) }) {
+		if slices.ContainsFunc(changes, func(c *change) bool { return c.seed != parent.Seed || c.segment != nil && !parent.Admits(c.base) }) {
 			return nil, manifest.ErrFenced
 		}
 		if len(r.damaged) > 0 {

@@ -12,46 +12,29 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// salvage returns the newest version as if it had none of the segments whose
-// file tables cannot be read, and commits over a damaged manifest.
+// salvage commits over a damaged manifest, and returns the newest version as
+// if it had none of the segments whose file tables cannot be read.
 func (r *refresh) salvage(ctx context.Context) (*dataset.Snapshot, error) {
-	latest, err := r.d.Log.Latest(ctx)
-	if err == nil {
-		err = errors.Join(r.d.Log.Verify(ctx, latest)...)
-	}
-	if errors.Is(err, wire.ErrCorrupt) {
-		latest, err = r.mendLog(ctx)
-	}
-	if err != nil {
+	if err := r.d.Log.Mend(ctx); err != nil {
 		return nil, r.d.Explain(ctx, err)
 	}
-	r.damaged, r.held = nil, nil
-	for _, segment := range r.d.Uncached().At(latest).Readers {
-		for _, err := range segment.Files(ctx, "", "") {
-			if errors.Is(err, wire.ErrCorrupt) {
-				r.damaged = append(r.damaged, segment.ID)
-			} else if err != nil {
-				return nil, err
+	return dataset.Retry(ctx, r.d, func(s *dataset.Snapshot) (*dataset.Snapshot, error) {
+		r.damaged, r.held = nil, nil
+		for _, segment := range r.d.Uncached().At(s.Manifest).Readers {
+			for _, err := range segment.Files(ctx, "", "") {
+				if errors.Is(err, wire.ErrCorrupt) && !r.d.Overtaken(ctx, s.Manifest, err) {
+					r.damaged = append(r.damaged, segment.ID)
+				} else if err != nil {
+					return nil, err
+				}
 			}
 		}
-	}
-	if len(r.damaged) > 0 {
-		if latest, err = r.without(ctx, latest); err != nil {
-			return nil, err
+		if len(r.damaged) == 0 {
+			return s, nil
 		}
-	}
-	return r.d.At(latest), nil
-}
-
-// mendLog commits the newest readable manifest over the damaged ones, which it expires.
-func (r *refresh) mendLog(ctx context.Context) (*manifest.Manifest, error) {
-	parent, err := r.d.Log.Salvage(ctx)
-	if err != nil {
-		return nil, err
-	}
-	next := parent.Next("repair")
-	next.Oldest, next.Fence, next.Recent = next.Version, next.Version, manifest.Recent{Since: next.Version}
-	return next, r.d.Log.Commit(ctx, parent, next)
+		rest, err := r.without(ctx, s.Manifest)
+		return r.d.At(rest), err
+	})
 }
 
 // without returns m as it would be without the damaged segments.

@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ const versionsChecked = 100
 // Damage is one fault. Its error names the object.
 type Damage struct {
 	Err     error
-	Version int64 // the newest that it affects
+	Version int64 // the newest that it affects, or 0
 	// For an object outside segments: its name, and its index's number.
 	Object string
 	Index  int
@@ -52,7 +53,8 @@ func (r *Report) add(damage Damage, failures ...error) error {
 func Index(ctx context.Context, d *dataset.Dataset, latest *manifest.Manifest) (*Report, error) {
 	d = d.Uncached()
 	report, checked := &Report{}, map[string]bool{}
-	if err := report.add(Damage{Version: latest.Version}, d.Log.Verify(ctx, latest)...); err != nil {
+	ofManifest, ofCopy := d.Log.Verify(ctx, latest)
+	if err := cmp.Or(report.add(Damage{Version: latest.Version}, ofManifest), report.add(Damage{}, ofCopy)); err != nil {
 		return nil, err
 	}
 	for version := latest.Version; version >= max(latest.Oldest, latest.Version-versionsChecked+1); version-- {
@@ -70,7 +72,9 @@ func Index(ctx context.Context, d *dataset.Dataset, latest *manifest.Manifest) (
 	}
 	for _, damage := range report.Damage {
 		if errors.Is(damage.Err, invindex.ErrMissing) {
-			if now, err := d.Log.Latest(ctx); err == nil && now.Oldest > damage.Version {
+			if now, err := d.Log.Latest(ctx); err != nil && !errors.Is(err, wire.ErrCorrupt) {
+				return nil, err // without it, what is missing cannot be called damage
+			} else if err == nil && now.Oldest > damage.Version {
 				return nil, manifest.ErrFenced
 			}
 		}
