@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	utf16 "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+// maxListBytes is room for some 25 million GUIDs.
+const maxListBytes = 1 << 30
+
+// A list is the values of one --values-from.
+type list struct {
+	name   string
+	values []string
+	// guessed means that some lines were not Unicode, and were read as Windows-1252.
+	guessed bool
+}
+
+func readList(name string) (*list, error) {
+	in := os.Stdin
+	if name != "-" {
+		var err error
+		if in, err = os.Open(name); err != nil {
+			return nil, err
+		}
+		defer in.Close()
+	} else {
+		name = "standard input"
+	}
+	// The start is tried first, so that a data file given by mistake is refused at once.
+	var data bytes.Buffer
+	for _, limit := range []int64{64 << 10, maxListBytes} {
+		_, err := io.CopyN(&data, in, limit)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		l, parseErr := parseList(name, data.Bytes())
+		if err != nil || parseErr != nil {
+			return l, parseErr
+		}
+	}
+	return nil, fmt.Errorf("%s is larger than the limit of 1 GiB; split it", name)
+}
+
+// parseList reads a value from each line that is not blank. A line is taken
+// without the spaces around it and, as a spreadsheet saves a column, without quotes around it.
+func parseList(name string, data []byte) (*list, error) {
+	if wide := wideEncoding(data); wide != nil {
+		data, _ = wide.NewDecoder().Bytes(data) // what is invalid is replaced
+	}
+	if bytes.ContainsFunc(data, func(r rune) bool { return r < '\t' }) {
+		return nil, fmt.Errorf("%s is not plain text; give a file with one value a line", name)
+	}
+	l := &list{name: name}
+	for line := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if !utf8.ValidString(line) {
+			line, _ = charmap.Windows1252.NewDecoder().String(line) // every byte has a meaning
+			l.guessed = true
+		}
+		line = strings.TrimFunc(line, isPadding)
+		if len(l.values) == 0 && len(line) == len("sep=,") && strings.HasPrefix(line, "sep=") {
+			continue
+		}
+		if line = unquote(line); line != "" {
+			l.values = append(l.values, line)
+		}
+	}
+	return l, nil
+}
+
+func isPadding(r rune) bool {
+	return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == '\x1a'
+}
+
+func unquote(line string) string {
+	if len(line) < 2 || line[0] != '"' || line[len(line)-1] != '"' {
+		return line
+	}
+	if inner := line[1 : len(line)-1]; !strings.Contains(strings.ReplaceAll(inner, `""`, ""), `"`) {
+		return strings.ReplaceAll(inner, `""`, `"`)
+	}
+	return line
+}
+
+// wideEncoding recognises UTF-16 and UTF-32 by a byte order mark, or by the zeros beside ASCII characters.
+func wideEncoding(data []byte) encoding.Encoding {
+	var zeros [2]int
+	head := data[:min(len(data), 1024)]
+	for i, b := range head {
+		if b == 0 {
+			zeros[i%2]++
+		}
+	}
+	switch begins := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }; {
+	case begins("\xff\xfe\x00\x00"), begins("\x00\x00\xfe\xff"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
+	case begins("\xff\xfe"), begins("\xfe\xff"), zeros[0] == 0 && zeros[1] > len(head)/4:
+		return utf16.UTF16(utf16.LittleEndian, utf16.UseBOM)
+	case zeros[1] == 0 && zeros[0] > len(head)/4:
+		return utf16.UTF16(utf16.BigEndian, utf16.UseBOM)
+	}
+	return nil
+}
+
+// doubts says why the list may not mean what its author did.
+func (l *list) doubts() (doubts []string) {
+	if len(l.values) == 0 {
+		return []string{l.name + " holds no values"}
+	}
+	if l.guessed {
+		doubts = append(doubts, l.name+" is not UTF-8, and was read as Windows-1252")
+	}
+	for _, delimiter := range []string{",", ";", "\t", "|"} {
+		if !slices.ContainsFunc(l.values, func(v string) bool { return !strings.Contains(v, delimiter) }) {
+			return append(doubts, fmt.Sprintf("every line of %s has a %q, and is taken whole as one value; of a table, give only the column of ids", l.name, delimiter))
+		}
+	}
+	return doubts
+}
