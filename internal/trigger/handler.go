@@ -36,10 +36,11 @@ func FromEnv(ctx context.Context, log *slog.Logger) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newHandler(ds, log), nil
+	return New(ds, log), nil
 }
 
-func newHandler(ds *chunkdex.Dataset, log *slog.Logger) *Handler {
+// New returns a handler of an open dataset. It makes the indexes that CHUNKDEX_KEYS and CHUNKDEX_TOKENS name.
+func New(ds *chunkdex.Dataset, log *slog.Logger) *Handler {
 	return &Handler{ds: ds, log: log, wanted: chunkdex.Definition{
 		Keys:   columns(os.Getenv("CHUNKDEX_KEYS")),
 		Tokens: columns(os.Getenv("CHUNKDEX_TOKENS")),

@@ -46,7 +46,7 @@ func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 	defer abandon()
 
 	mux := http.NewServeMux()
-	mux.Handle("POST /events", requireToken(opts.Token, newHandler(ds, log).Webhook(work, 0)))
+	mux.Handle("POST /events", requireToken(opts.Token, New(ds, log).Webhook(work, 0)))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	server := &http.Server{
 		Handler:     mux,
