@@ -137,13 +137,13 @@ func TestLocale(t *testing.T) {
 		want    value.Locale
 	}{
 		{content: "a,b\nx,1.234\n", want: value.DecimalPoint},
-		{content: "a;b\nx;1.234\n"},
+		{content: "a;b\nx;1.234\n", want: value.DecimalPoint | value.DecimalComma},
 		{content: "a;b\nx;1,234\n", opts: chunks.Options{Decimal: "comma", DateOrder: "mdy"}, want: value.DecimalComma | value.MonthFirst},
 		{content: "a;b\n31/01/2024;12,5\n", want: value.DecimalComma | value.DayFirst},
 		{content: "a;b\n1/31/2024 10:00;1.234,5\n", want: value.DecimalComma | value.MonthFirst},
-		{content: "a;b\n31/01/2024;12,5\n01/31/2024;12.5\n"},
+		{content: "a;b\n31/01/2024;12,5\n01/31/2024;12.5\n", want: value.DecimalPoint | value.DecimalComma},
 		{content: "a,b\nx,\"12,5\"\n", want: value.DecimalComma},
-		{content: "a;b\n10.0.0.1;1.2.3\n"},
+		{content: "a;b\n10.0.0.1;1.2.3\n", want: value.DecimalPoint | value.DecimalComma},
 	} {
 		if got := chunktest.Check(t, Format, []byte(c.content), c.opts)[0].Items()[1].Locale(); got != c.want {
 			t.Errorf("%q has locale %04b, not %04b", c.content, got, c.want)

@@ -183,7 +183,7 @@ func splits(m *manifest.Manifest, prefix string) (names []string) {
 		if !strings.HasPrefix(string(r.From), prefix) {
 			continue
 		}
-		if files > 0 && files+r.Files > listingPage {
+		if files > 0 && files+r.Files >= listingPage { // a full page would not show that the part has ended
 			names, files = append(names, string(r.From)), 0
 		}
 		files += r.Files
