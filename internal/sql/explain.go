@@ -1,0 +1,101 @@
+//go:build cgo
+
+package sql
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/output"
+	"github.com/chunkdex/chunkdex/internal/query"
+)
+
+func (s *Session) print(lines []string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(s.Explain, output.Escape(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) explain(ctx context.Context, r *rewriting, tables []*table) error {
+	var lines []string
+	for _, v := range slices.Compact(r.views) {
+		lines = append(lines, fmt.Sprintf("view %s: used (%d rows, %d bytes)", v.name, v.Rows, v.size()))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.unused)) {
+		lines = append(lines, fmt.Sprintf("view %s: not used: %s", name, r.unused[name]))
+	}
+	lines = append(lines, r.notes...)
+	for _, sc := range r.scans {
+		cost, err := sc.explain(ctx)
+		if err != nil {
+			return err
+		}
+		sc.table.report(cost.Problems)
+		lines = append(lines, sc.describe(cost)...)
+	}
+	for _, t := range s.tables {
+		if !slices.Contains(tables, t) || slices.ContainsFunc(r.scans, func(sc *scan) bool { return sc.table == t }) {
+			continue
+		}
+		lines = append(lines, "table "+t.name+": not read")
+		for _, index := range t.indexes {
+			if index.Kind != kinds.View {
+				lines = append(lines, fmt.Sprintf("  %s: not used: the table is not read", index.Name))
+			}
+		}
+	}
+	if lines == nil {
+		lines = []string{"The query reads no table."}
+	}
+	return s.print(lines)
+}
+
+func (sc *scan) describe(cost *query.Explanation) []string {
+	t := sc.table
+	lines := []string{"table " + t.name}
+	if sc.Alias != t.name {
+		lines[0] += " as " + sc.Alias
+	}
+	add := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
+	var names []string
+	for _, i := range sc.columns {
+		names = append(names, t.columns[i].Name)
+	}
+	if names != nil {
+		add("columns: %s", strings.Join(names, ", "))
+	}
+	if sc.filter != nil {
+		add("filter: %v", sc.filter)
+	}
+	for _, note := range sc.notes {
+		add("%s", note)
+	}
+	for _, step := range cost.Steps {
+		add("%s: used: removed %d chunks, leaving %d%s", step.Index, step.Removed, step.Left, strings.TrimSuffix(" ("+step.Detail+")", " ()"))
+	}
+	if sc.informed {
+		add("%s: used: for the estimate of rows", kinds.Statistics)
+	}
+	for _, unused := range cost.Unused {
+		if at, err := placeOf(t.indexes, unused.Index); err != nil || at < 0 {
+			add("%s: not used: %s", unused.Index, unused.Reason)
+		}
+	}
+	if t.view.Version == 0 {
+		add("it has no index")
+	} else {
+		add("reads %d of %d chunks: %d bytes in %d requests", cost.Read.Chunks, cost.Total.Chunks, cost.Read.Bytes, cost.Read.Requests)
+	}
+	if cost.Scan.Files > 0 {
+		add("scans %d files that are not indexed: up to %d bytes", cost.Scan.Files, cost.Scan.Bytes)
+	}
+	add("about %d rows", sc.rows)
+	return lines
+}

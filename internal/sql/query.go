@@ -1,0 +1,198 @@
+//go:build cgo
+
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/internal/sql/duck"
+	"github.com/chunkdex/chunkdex/internal/sql/syntax"
+)
+
+// errUnfit marks a rewriting that DuckDB does not take as it takes the original.
+var errUnfit = errors.New("its rewriting was refused")
+
+func unfit(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errUnfit, err)
+}
+
+// A runner executes a statement. names, unless nil, are those that its columns are to have.
+type runner func(ctx context.Context, sql string, names []duck.Column) error
+
+// A rewriting is a query as it will run.
+type rewriting struct {
+	sql    string
+	scans  []*scan
+	views  []*storedView     // that it reads
+	unused map[string]string // why the other views are not read, by name
+	notes  []string
+}
+
+func (r *rewriting) close() {
+	for _, sc := range r.scans {
+		sc.close()
+	}
+}
+
+// query runs or explains one statement that is DuckDB's to execute.
+func (s *Session) query(ctx context.Context, text string, run runner) error {
+	q, err := syntax.Parse(ctx, s.db, text)
+	if err != nil {
+		return s.other(ctx, text, run)
+	}
+	tables, named, err := s.openFor(ctx, q)
+	if err != nil {
+		return err
+	}
+	columns, err := s.db.Describe(ctx, text)
+	reason := s.altered
+	switch {
+	case err != nil:
+		reason = "DuckDB cannot describe it"
+	case reason == "" && !q.Faithful(ctx):
+		reason = "DuckDB does not print it as it was written"
+	}
+	for _, withViews := range []bool{true, false} {
+		if reason != "" {
+			break
+		}
+		err := s.rewriteAndRun(ctx, q.Clone(), tables, named, withViews, columns, run)
+		if !errors.Is(err, errUnfit) || ctx.Err() != nil {
+			return err
+		}
+		if !withViews {
+			reason, _, _ = strings.Cut(err.Error(), "\n")
+		}
+	}
+	return s.unchanged(ctx, text, reason, run)
+}
+
+// openFor opens the tables that a query may read, and returns the views that it names.
+func (s *Session) openFor(ctx context.Context, q *syntax.Query) (tables []*table, named []*storedView, err error) {
+	names, defined, complete := q.Names()
+	var unknown []string
+	for _, name := range names {
+		if t := s.table(name); t != nil {
+			tables = append(tables, t)
+		} else if !slices.ContainsFunc(defined, func(other string) bool { return syntax.SameName(name, other) }) {
+			unknown = append(unknown, name)
+		}
+	}
+	if complete && unknown == nil {
+		return tables, nil, s.open(ctx, tables)
+	}
+	if err := s.open(ctx, s.tables); err != nil {
+		return nil, nil, err
+	}
+	named, err = s.declareViews(ctx, unknown, !complete)
+	for _, v := range named {
+		tables = append(tables, v.tables...)
+	}
+	return tables, named, err
+}
+
+func (s *Session) unchanged(ctx context.Context, text, reason string, run runner) error {
+	if s.Explain == nil {
+		return run(ctx, text, nil)
+	}
+	if err := s.db.Exec(ctx, "EXPLAIN "+text); err != nil {
+		return err
+	}
+	return s.print([]string{"The statement runs unchanged, and reads every chunk of its tables: " + reason + "."})
+}
+
+// other runs a statement that is not a query, and notes if it changes what later ones mean.
+func (s *Session) other(ctx context.Context, text string, run runner) error {
+	if err := s.open(ctx, s.tables); err != nil {
+		return err
+	}
+	views, err := s.declareViews(ctx, nil, true)
+	if err != nil {
+		return err
+	}
+	before, err := s.environment(ctx, views)
+	if err != nil {
+		return err
+	}
+	if err := s.unchanged(ctx, text, "it is not a SELECT", run); err != nil {
+		return err
+	}
+	after, err := s.environment(ctx, views)
+	if before != after {
+		s.altered = "an earlier statement has changed a setting, a function, a type or the meaning of a table's name"
+	}
+	return err
+}
+
+func (s *Session) environment(ctx context.Context, views []*storedView) (string, error) {
+	if s.altered != "" {
+		return "", nil
+	}
+	names := []string{"NULL"}
+	for _, t := range s.tables {
+		names = append(names, "lower("+duck.Text(t.name)+")")
+	}
+	for _, v := range views {
+		names = append(names, "lower("+duck.Text(v.name)+")")
+	}
+	state, err := s.db.All(ctx, `
+		SELECT name || '=' || value FROM system.main.duckdb_settings()
+		WHERE NOT system.main.regexp_matches(name, 'threads|memory|temp_directory|progress|preserve_insertion_order')
+		UNION ALL SELECT function_name FROM system.main.duckdb_functions() WHERE NOT internal
+		UNION ALL SELECT type_name FROM system.main.duckdb_types() WHERE NOT internal
+		UNION ALL SELECT oid::VARCHAR FROM (
+			SELECT table_name, table_oid FROM system.main.duckdb_tables() UNION ALL SELECT view_name, view_oid FROM system.main.duckdb_views()
+		) AS objects(name, oid) WHERE lower(name) IN (`+strings.Join(names, ", ")+`)
+		ORDER BY 1`)
+	return fmt.Sprint(state.Rows), err
+}
+
+// rewriteAndRun returns errUnfit only before anything has run.
+func (s *Session) rewriteAndRun(ctx context.Context, q *syntax.Query, tables []*table, named []*storedView, withViews bool, columns []duck.Column, run runner) (err error) {
+	// In one transaction now() is the same for the scans as for the query.
+	if err := s.db.Exec(ctx, "BEGIN"); err != nil {
+		return err
+	}
+	r := &rewriting{unused: map[string]string{}}
+	defer func() {
+		r.close()
+		if endErr := s.db.Exec(context.WithoutCancel(ctx), "ROLLBACK"); err == nil {
+			err = endErr
+		}
+	}()
+	if err := s.useViews(ctx, q, r, tables, named, withViews); err != nil {
+		return err
+	}
+	if r.scans, err = s.planScans(ctx, q.Analyze(s.catalog).Scans); err != nil {
+		return err
+	}
+	if err := s.lookUpJoins(ctx, r.scans); err != nil {
+		return err
+	}
+	for _, sc := range r.scans {
+		if sc.Redirect(s.db.Add(sc)); !sc.Wildcard && s.Explain == nil {
+			sc.start()
+		}
+	}
+	if r.sql, err = q.SQL(ctx); err != nil {
+		return unfit(err)
+	}
+	rewritten, err := s.db.Describe(ctx, r.sql)
+	if err == nil && !slices.EqualFunc(columns, rewritten, func(a, b duck.Column) bool { return a.SQL == b.SQL }) {
+		err = errors.New("its columns would have other types")
+	}
+	switch {
+	case err != nil:
+		return unfit(err)
+	case s.Explain != nil:
+		return s.explain(ctx, r, tables)
+	}
+	return run(ctx, r.sql, columns)
+}

@@ -1,0 +1,195 @@
+//go:build cgo
+
+package sql
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/sql/duck"
+	"github.com/chunkdex/chunkdex/internal/sql/syntax"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// A scan gives DuckDB the rows of one mention of a table.
+type scan struct {
+	*syntax.Scan
+	table     *table
+	noIndexes bool
+	ctx       context.Context // of the statement, for DuckDB's calls
+
+	filter  *predicate.Expr
+	keys    []*predicate.Expr // from the small sides of joins
+	columns []int             // that the plan is for
+	plan    *query.Plan
+	rows    int64
+	// informed says that statistics went into rows.
+	informed bool
+	cost     *query.Explanation
+	notes    []string
+
+	mu    sync.Mutex
+	ahead *feed // started before DuckDB has asked
+}
+
+func (s *Session) newScan(ctx context.Context, t *table, mention *syntax.Scan) *scan {
+	sc := &scan{Scan: mention, table: t, noIndexes: s.NoIndexes, ctx: ctx, columns: mention.Columns}
+	if mention.Wildcard {
+		sc.columns = nil
+		for i := range t.columns {
+			sc.columns = append(sc.columns, i)
+		}
+	}
+	return sc
+}
+
+// planScans works out each scan's predicate, and asks the indexes about it.
+func (s *Session) planScans(ctx context.Context, mentions []*syntax.Scan) ([]*scan, error) {
+	var tr translation
+	scans, filters := make([]*scan, len(mentions)), make([]func() *predicate.Expr, len(mentions))
+	for i, mention := range mentions {
+		scans[i] = s.newScan(ctx, s.table(mention.Table.Name), mention)
+		filters[i] = tr.translate(scans[i].table, &syntax.Test{Form: syntax.And, Operands: s.testsOf(mention)})
+	}
+	if err := tr.evaluate(ctx, s.db); err != nil {
+		return nil, unfit(err)
+	}
+	g, gctx := errgroup.WithContext(ctx)
+	for i, sc := range scans {
+		sc.filter = filters[i]()
+		g.Go(func() error { return sc.replan(gctx) })
+	}
+	return scans, g.Wait()
+}
+
+// testsOf adds to a scan's own tests those of the columns that it is joined to.
+func (s *Session) testsOf(mention *syntax.Scan) []*syntax.Test {
+	tests := slices.Clone(mention.Filter)
+	for _, join := range mention.Joins {
+		own, other := s.table(mention.Table.Name).columns[join.Column], s.table(join.Other.Table.Name).columns[join.OtherColumn]
+		if moved := (&syntax.Test{Form: syntax.And, Operands: join.Other.Filter}).Moved(join.OtherColumn, join.Column); moved != nil && joinable(own.Type, other.Type) {
+			tests = append(tests, moved)
+		}
+	}
+	return tests
+}
+
+// joinable reports whether values of two types are equal only when they are the same.
+func joinable(a, b *value.Type) bool {
+	return a.Kind == b.Kind && slices.Contains([]value.Kind{value.Int, value.Uint, value.Text, value.UUID, value.Binary, value.Date}, a.Kind)
+}
+
+func (sc *scan) where() *predicate.Expr { return allOf(append(slices.Clone(sc.keys), sc.filter)...) }
+
+func (sc *scan) planFor(ctx context.Context, columns []int) (*query.Plan, error) {
+	names := []string{}
+	for _, i := range columns {
+		names = append(names, sc.table.columns[i].stored)
+	}
+	return sc.table.view.Plan(ctx, query.Query{Where: sc.where(), Columns: names, NoIndexes: sc.noIndexes, Unchecked: true})
+}
+
+func (sc *scan) replan(ctx context.Context) (err error) {
+	if sc.plan, err = sc.planFor(ctx, sc.columns); err != nil {
+		return err
+	}
+	sc.rows, sc.informed, err = sc.plan.EstimateRows(ctx)
+	unindexed := sc.table.unindexedRows()
+	if indexed := sc.table.view.Live().Rows; indexed > 0 && sc.informed {
+		unindexed = int64(float64(unindexed) * float64(sc.rows) / float64(indexed))
+	}
+	sc.rows, sc.cost = sc.rows+unindexed, nil
+	return err
+}
+
+// explain measures the plan, which takes its chunks' entries.
+func (sc *scan) explain(ctx context.Context) (_ *query.Explanation, err error) {
+	if sc.cost == nil {
+		sc.cost, err = sc.plan.Explain(ctx)
+	}
+	return sc.cost, err
+}
+
+func bytesOf(e *query.Explanation) int64 { return e.Read.Bytes + e.Scan.Bytes }
+
+// start begins reading, so that the tables' round trips overlap. DuckDB asks for one after another.
+func (sc *scan) start() {
+	if sc.ahead == nil {
+		plan := sc.plan
+		sc.ahead = startFeed(sc.ctx, sc.table, sc.columns, func(context.Context) (*query.Plan, error) { return plan, nil })
+	}
+}
+
+func (sc *scan) takeAhead() (f *feed) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	f, sc.ahead = sc.ahead, nil
+	return f
+}
+
+func (sc *scan) close() {
+	if f := sc.takeAhead(); f != nil {
+		f.close()
+	}
+}
+
+// Fields gives a scan that names no column just one of its own, since DuckDB
+// would otherwise read the table's first to count rows.
+func (sc *scan) Fields() []value.Field {
+	if len(sc.columns) == 0 {
+		return []value.Field{{Name: "#row", Type: boolType}}
+	}
+	fields := make([]value.Field, len(sc.table.columns))
+	for i, c := range sc.table.columns {
+		fields[i] = c.Field
+	}
+	return fields
+}
+
+func (sc *scan) EstimatedRows() int64 { return sc.rows }
+
+func (sc *scan) Open(columns []int) duck.Stream {
+	if len(sc.columns) == 0 {
+		columns = nil
+	}
+	places := make([]int, len(columns))
+	for i, column := range columns {
+		places[i] = slices.Index(sc.columns, column)
+	}
+	if f := sc.takeAhead(); f != nil && !slices.Contains(places, -1) {
+		return &stream{f, places}
+	} else if f != nil {
+		f.close()
+	}
+	planned := sc.plan != nil && len(columns) == len(sc.columns) && !slices.Contains(places, -1)
+	for i := range places {
+		places[i] = i
+	}
+	return &stream{startFeed(sc.ctx, sc.table, columns, func(ctx context.Context) (*query.Plan, error) {
+		if planned {
+			return sc.plan, nil
+		}
+		return sc.planFor(ctx, columns)
+	}), places}
+}
+
+type stream struct {
+	*feed
+	places []int
+}
+
+func (s *stream) Next(take func(*duck.Chunk, []int)) error {
+	chunk, err := s.next()
+	if chunk != nil {
+		take(chunk, s.places)
+		chunk.Free()
+	}
+	return err
+}
+
+func (s *stream) Close() { s.close() }

@@ -1,0 +1,196 @@
+//go:build cgo
+
+// Package sql runs SQL over datasets. DuckDB executes it, and all reading of
+// the datasets is done here, through the indexes and views that serve.
+//
+// A rewritten query keeps every condition of the original, so a scan may give
+// too many rows and never too few. What cannot be rewritten runs as it is.
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/sql/duck"
+	"github.com/chunkdex/chunkdex/internal/sql/syntax"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// A Table gives a dataset a name in SQL.
+type Table struct {
+	Name    string
+	Dataset *dataset.Dataset
+}
+
+// Options configure a Session. The zero value works.
+type Options struct {
+	// NoIndexes reads every chunk of every table, and no view.
+	NoIndexes bool
+	// Explain, if set, is given each statement's plan, and the statement is not run.
+	Explain io.Writer
+	// Notice is given warnings, and word of what was stored.
+	Notice func(string)
+}
+
+// An Output takes each result in turn.
+type Output interface {
+	duck.Sink
+	// End follows the last row of a result.
+	End() error
+}
+
+// A Session runs statements, for one goroutine. It sees each table as it was
+// when a statement first needed it.
+type Session struct {
+	Options
+	db     *duck.DB
+	tables []*table
+	// altered is why queries can no longer be rewritten, if an earlier statement has changed what they mean.
+	altered    string
+	building   bool              // a view
+	downloaded map[string]string // the local paths of views' rows, by URL
+}
+
+// Open starts DuckDB. It makes no request, and does not close the datasets.
+func Open(ctx context.Context, tables []Table, opts Options) (*Session, error) {
+	s := &Session{Options: opts, downloaded: map[string]string{}}
+	if s.Notice == nil {
+		s.Notice = func(string) {}
+	}
+	for _, t := range tables {
+		if s.table(t.Name) != nil {
+			return nil, fmt.Errorf("two tables are named %q", t.Name)
+		}
+		s.tables = append(s.tables, &table{name: t.Name, dataset: t.Dataset, coarse: map[string]bool{}, problems: map[string]string{}})
+	}
+	var err error
+	s.db, err = duck.Open(ctx)
+	return s, err
+}
+
+// Close frees DuckDB.
+func (s *Session) Close() { s.db.Close() }
+
+func (s *Session) table(name string) *table {
+	if at := slices.IndexFunc(s.tables, func(t *table) bool { return syntax.SameName(t.name, name) }); at >= 0 {
+		return s.tables[at]
+	}
+	return nil
+}
+
+func (s *Session) catalog(name string) *syntax.Table {
+	if t := s.table(name); t != nil {
+		return t.syntax
+	}
+	return nil
+}
+
+// Run runs a script's statements in turn, and stops at the first that fails. If
+// some files could not be read it does the rest, and returns a
+// *query.IncompleteError that names them by URL.
+func (s *Session) Run(ctx context.Context, script string, out Output) error {
+	statements := syntax.Split(script)
+	if len(statements) == 0 {
+		return errors.New("the query is empty")
+	}
+	for _, text := range statements {
+		result := &result{Output: out}
+		err := s.statement(ctx, text, result)
+		for tries := 0; err != nil && !result.begun && tries < dataset.MaxRetries && s.mend(ctx, err); tries++ {
+			err = s.statement(ctx, text, result)
+		}
+		if err == nil && result.begun {
+			err = out.End()
+		}
+		if err != nil {
+			return s.withProblems(err)
+		}
+	}
+	return s.incomplete()
+}
+
+// A result notes whether a statement has given anything out, and names its columns.
+type result struct {
+	Output
+	begun bool
+	names []duck.Column // if set, those of the query as it was written
+}
+
+func (s *Session) statement(ctx context.Context, text string, out *result) error {
+	command, err := syntax.CommandOf(text)
+	if err != nil {
+		return err
+	}
+	switch command.Verb {
+	case syntax.CreateView, syntax.RefreshView, syntax.DropView:
+		return s.changeView(ctx, command)
+	case syntax.Install:
+		return errors.New("chunkdex downloads no extension; parquet, json and icu are built in, and --table reads S3 and GCS")
+	case syntax.Begin:
+		s.altered = "an earlier statement began a transaction"
+	}
+	if err := s.db.Check(text); err != nil {
+		return err
+	}
+	return s.query(ctx, text, func(ctx context.Context, sql string, names []duck.Column) error {
+		out.names = names
+		return s.db.Query(ctx, sql, out)
+	})
+}
+
+// mend reports whether a statement that failed is worth another try.
+func (s *Session) mend(ctx context.Context, err error) (mended bool) {
+	misfit, _ := errors.AsType[*columnError](err)
+	for _, t := range s.tables {
+		switch {
+		case t.view == nil:
+		case errors.Is(err, duck.ErrRange) && slices.Contains(t.columns, misfit.column) && !t.coarse[misfit.stored]:
+			s.Notice(fmt.Sprintf("column %q holds times outside the years 1678 to 2261, so it is read in microseconds", misfit.Name))
+			t.coarse[misfit.stored], t.syntax, mended = true, nil, true
+		case t.dataset.Overtaken(ctx, t.view.Manifest, err):
+			t.view, t.syntax, mended = nil, nil, true
+		}
+	}
+	return mended && s.altered == ""
+}
+
+func (s *Session) problems() (all []query.Problem) {
+	for _, t := range s.tables {
+		t.mu.Lock()
+		for name, reason := range t.problems {
+			all = append(all, query.Problem{Name: t.dataset.Data.URL(name), Reason: reason})
+		}
+		t.mu.Unlock()
+	}
+	slices.SortFunc(all, func(a, b query.Problem) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Compact(all)
+}
+
+func (s *Session) incomplete() error {
+	if problems := s.problems(); len(problems) > 0 {
+		return &query.IncompleteError{Problems: problems}
+	}
+	return nil
+}
+
+// withProblems mentions an unreadable file, since it may be why a column is unknown.
+func (s *Session) withProblems(err error) error {
+	if problems := s.problems(); len(problems) > 0 {
+		return fmt.Errorf("%w\n(%d of the files could not be read, first %s: %s)", err, len(problems), problems[0].Name, problems[0].Reason)
+	}
+	return err
+}
+
+func (r *result) Columns(fields []value.Field) error {
+	for i := range r.names {
+		fields[i].Name = r.names[i].Name
+	}
+	r.begun = true
+	return r.Output.Columns(fields)
+}

@@ -1,0 +1,209 @@
+//go:build cgo
+
+package syntax
+
+import "slices"
+
+func (a *Analysis) reference(n node, in *scope) {
+	names := n.texts("column_names")
+	b := in.resolve(names, n)
+	if b == nil || b.item != nil {
+		for _, name := range names {
+			a.loose = append(a.loose, fold(name))
+		}
+	}
+	if b != nil {
+		if n[note] = b; b.item == nil && b.relation.scan != nil {
+			b.relation.scan.Columns = append(b.relation.scan.Columns, b.column)
+		}
+	}
+}
+
+// resolve returns nil wherever there is any doubt. The query is known to bind,
+// so a name that one relation surely has is not also another's.
+func (s *scope) resolve(names []string, reference node) *binding {
+	for start := s; s != nil; s = s.outer {
+		var labelled []*relation
+		unknown := false
+		for _, r := range s.relations {
+			if unknown = unknown || r.columns == nil; SameName(r.alias, names[0]) {
+				labelled = append(labelled, r)
+			}
+		}
+		if len(labelled) > 0 && len(names) > 1 {
+			if len(labelled) > 1 || s.block.obscure {
+				return nil
+			}
+			return labelled[0].bind(names[1:])
+		}
+		if s.block.obscure || unknown && slices.Contains(s.block.merged, fold(names[0])) {
+			return nil
+		}
+		items := s.itemsNamed(names[0], reference)
+		var found []*binding
+		for _, r := range s.relations {
+			if b := r.bind(names); b != nil {
+				b.contested, found = len(items) > 0, append(found, b)
+			}
+		}
+		switch {
+		case len(found) > 1 && !slices.Contains(s.block.merged, fold(names[0])), len(found) > 0 && found[0].contested && s != start:
+			return nil
+		case len(found) > 0:
+			return found[0]
+		case unknown || len(labelled) > 0 || len(items) > 1 || len(items) == 1 && (len(names) > 1 || !s.items):
+			return nil
+		case len(items) == 1:
+			return &binding{item: items[0]}
+		case slices.ContainsFunc(s.relations, func(r *relation) bool { return slices.Contains(r.columns, "") }) && !isWord(names[0]):
+			return nil // it may be a name that DuckDB made up
+		}
+	}
+	return nil
+}
+
+func isWord(name string) bool {
+	return name != "" && name[0]-'0' > 9 && !slices.ContainsFunc([]byte(name), func(c byte) bool { return !isWordByte(c) })
+}
+
+func (r *relation) bind(names []string) *binding {
+	column := slices.IndexFunc(r.columns, func(name string) bool { return SameName(name, names[0]) })
+	if column < 0 {
+		return nil
+	}
+	return &binding{relation: r, column: column, members: names[1:]}
+}
+
+// itemsNamed returns the select list's items with an alias, other than one that holds the reference.
+func (s *scope) itemsNamed(name string, reference node) (items []node) {
+	for _, item := range s.block.nodes("select_list") {
+		if !SameName(item.text("alias"), name) {
+			continue
+		}
+		if names := item.texts("column_names"); len(names) > 0 && SameName(names[len(names)-1], name) {
+			continue
+		}
+		if !some(item.all(), func(n node) bool { return same(n, reference) }) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// findOutputs spells out the select list, where it can.
+func (b *block) findOutputs() {
+	if branches := b.nodes("children"); b.text("type") == "SET_OPERATION_NODE" && len(branches) > 0 && b.text("setop_type") != "UNION_BY_NAME" {
+		for _, first := range blockOf(branches[0]).outputs {
+			b.outputs = append(b.outputs, output{name: first.name})
+		}
+	}
+	var outputs []output
+	for _, item := range b.nodes("select_list") {
+		name, parts := item.text("alias"), item.texts("column_names")
+		switch {
+		case isPlainStar(item) && name == "":
+			expanded := b.expand(item.text("relation_name"))
+			if expanded == nil {
+				return
+			}
+			outputs = append(outputs, expanded...)
+			continue
+		case some(item.own(), func(n node) bool { return n.is("STAR") || multipliers[n.function()] }):
+			return
+		case name == "" && len(parts) > 0:
+			name = parts[len(parts)-1]
+		}
+		outputs = append(outputs, output{name, item})
+	}
+	b.outputs = append(b.outputs, outputs...)
+}
+
+// resolveLateNames corrects the clauses in which an item's name comes before a column's.
+func (b *block) resolveLateNames() {
+	late := node{"having": b.node["having"], "qualify": b.node["qualify"], "modifiers": b.node["modifiers"]}
+	for n := range late.walk(func(n node) bool { return !n.isQuery() && !isAggregate(n) }) {
+		if bound := bindingOf(n); bound != nil && bound.contested {
+			delete(n, note)
+		}
+	}
+	targets := modifier(b.node, "DISTINCT").nodes("distinct_on_targets")
+	for _, order := range modifier(b.node, "ORDER").nodes("orders") {
+		targets = append(targets, order.child("expression"))
+	}
+	for _, n := range targets {
+		if names := n.texts("column_names"); len(names) == 1 {
+			matches := func(o output) bool { return SameName(o.name, names[0]) }
+			at := slices.IndexFunc(b.outputs, matches)
+			if b.outputs == nil || at >= 0 && slices.ContainsFunc(b.outputs[at+1:], matches) {
+				delete(n, note)
+			} else if at >= 0 {
+				n[note] = &binding{item: integer(at + 1)}
+			}
+		}
+	}
+}
+
+func (b *block) expand(alias string) (outputs []output) {
+	if b.obscure || alias == "" && b.merged != nil {
+		return nil
+	}
+	for _, r := range b.from.visible() {
+		if alias != "" && !SameName(alias, r.alias) {
+			continue
+		}
+		if r.columns == nil {
+			return nil
+		}
+		for column, name := range r.columns {
+			reference := columnRef(r.alias, name)
+			if r.alias == "" {
+				reference = columnRef(name)
+			}
+			reference[note] = &binding{relation: r, column: column}
+			outputs = append(outputs, output{name, reference})
+		}
+	}
+	return outputs
+}
+
+func (b *block) names() (names []string) {
+	for _, o := range b.outputs {
+		names = append(names, o.name)
+	}
+	return names
+}
+
+// An origin is the stored column that an expression merely passes on.
+type origin struct {
+	scan    *Scan
+	column  int
+	members []string
+}
+
+// originOf returns the origin of an expression whose every value is NULL or one of that column's.
+func originOf(n node) (o origin) {
+	b := bindingOf(n)
+	switch {
+	case b == nil || b.item != nil:
+		return origin{}
+	case b.relation.scan != nil:
+		return origin{b.relation.scan, b.column, b.members}
+	}
+	if inner := b.relation.inner; inner != nil {
+		if o = inner.originOf(b.column); o.scan != nil {
+			o.members = slices.Concat(o.members, b.members)
+		}
+	}
+	return o
+}
+
+func (b *block) originOf(column int) origin {
+	if column >= len(b.outputs) {
+		return origin{}
+	}
+	passed := b.outputs[column].expression
+	if inner := bindingOf(passed); inner == nil || inner.contested || inner.item != nil || inner.relation.owner != b {
+		return origin{}
+	}
+	return originOf(passed)
+}

@@ -1,0 +1,263 @@
+//go:build cgo
+
+package syntax
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/internal/sql/duck"
+)
+
+// A View is the definition of a materialized view.
+//
+// Where it can, a view stores its keys (what it groups by or, if it does not
+// group, what it selects) and each aggregate apart, so that other queries can
+// be built from them. Otherwise it stores its result, and serves only its own
+// query. Which columns are stored follows from the definition alone, so a
+// change to these rules changes the stored format.
+type View struct {
+	// Stored is the query whose result is stored, and Columns are its columns.
+	Stored  string
+	Columns []duck.Column
+
+	block    *block
+	labels   labels
+	spelling string
+	whole    bool
+	grouped  bool
+	keys     map[string]int    // the stored column of each canonical form
+	parts    map[string]int    // the same for aggregates
+	summed   map[string]string // the type of what sum and avg take, by its canonical form
+}
+
+// Tables returns the tables of a query that can be a view, or why it cannot.
+func (q *Query) Tables(catalog Catalog) (tables []*Table, err error) {
+	a := q.Clone().Analyze(catalog)
+	for n := range a.query.root.all() {
+		if reason := whyUnsteady(n); reason != "" {
+			return nil, errors.New(reason)
+		}
+	}
+	if len(a.foreign) > 0 {
+		return nil, fmt.Errorf("it reads %q, which is not a table given with --table", a.foreign[0])
+	}
+	for _, s := range a.Scans {
+		if !slices.Contains(tables, s.Table) {
+			tables = append(tables, s.Table)
+		}
+	}
+	if len(tables) == 0 {
+		return nil, errors.New("it reads no table, so there is no index to keep it in")
+	}
+	return tables, nil
+}
+
+// Retarget makes each table of the query that the catalog knows go by the name
+// that the catalog gives it, in a form that no common table expression can hide.
+func (q *Query) Retarget(catalog Catalog) {
+	for _, s := range q.Analyze(catalog).Scans {
+		r := s.relation.node
+		r["alias"], r["catalog_name"], r["schema_name"], r["table_name"] = s.Alias, "memory", "main", s.Table.Name
+		r["qualified_name"] = node{"path": listOf("memory", "main", s.Table.Name)}
+	}
+}
+
+// Inline puts a view's definition wherever the query selects from its name.
+func (q *Query) Inline(name string, definition *Query) {
+	view := &Table{Name: name}
+	for _, s := range q.Analyze(func(other string) *Table {
+		if SameName(name, other) {
+			return view
+		}
+		return nil
+	}).Scans {
+		r, derived := s.relation.node, derivedTable(definition.root.clone(), s.Alias)
+		derived["sample"], derived["column_name_alias"] = r["sample"], r["column_name_alias"]
+		r.become(derived)
+	}
+}
+
+// NewView works out what is stored for a definition that binds.
+func NewView(ctx context.Context, definition *Query, catalog Catalog) (*View, error) {
+	q := definition.Clone()
+	q.Analyze(catalog)
+	b := blockOf(q.root)
+	v := &View{block: b, labels: labels{}.with(b.relations), spelling: spelling(q.root), whole: !b.divisible()}
+	if !v.whole {
+		if err := v.divide(ctx, q.db); err != nil {
+			return nil, err
+		}
+		rebuilt, _ := v.rebuild(b)
+		v.whole = rebuilt == nil
+	}
+	if v.whole {
+		return v, v.store(ctx, q.db, q.root)
+	}
+	return v, nil
+}
+
+func (b *block) divisible() bool {
+	if b.from == nil || b.outputs == nil || len(b.list("group_sets")) > 1 || modifier(b.node, "LIMIT") != nil || modifier(b.node, "DISTINCT") != nil {
+		return false
+	}
+	return (b.child("having") == nil || len(b.groups()) > 0) && !some(b.all(), ofClass("COLLATE")) &&
+		(b.aggregates() || !some(b.afterGrouping().own(), ofClass("WINDOW")))
+}
+
+// spelt returns a copy of an expression with the select list's aliases replaced by what they stand for.
+func spelt(n node) node {
+	if b := bindingOf(n); b != nil && b.item != nil {
+		return spelt(b.item)
+	}
+	if n.isQuery() {
+		return n.clone()
+	}
+	return mapChildren(n, spelt)
+}
+
+// mapChildren returns a copy of n with each child changed, and with no alias or note.
+func mapChildren(n node, change func(node) node) node {
+	var each func(any) any
+	each = func(member any) any {
+		switch member := member.(type) {
+		case node:
+			if member == nil {
+				return nil
+			}
+			return change(member)
+		case []any:
+			list := make([]any, len(member))
+			for i, item := range member {
+				list[i] = each(item)
+			}
+			return list
+		}
+		return member
+	}
+	changed := node{}
+	for key, member := range n {
+		if key != note && key != "alias" {
+			changed[key] = each(member)
+		}
+	}
+	return changed
+}
+
+// selecting returns the view's FROM and WHERE with another select list.
+func (v *View) selecting(items []node) node {
+	query := selectFrom(v.block.child("from_table"), items...)
+	query["cte_map"] = v.block.node["cte_map"]
+	if where := v.block.child("where_clause"); where != nil {
+		query["where_clause"] = spelt(where)
+	}
+	return query
+}
+
+func (v *View) divide(ctx context.Context, db *duck.DB) error {
+	b := v.block
+	v.grouped, v.keys, v.parts = b.aggregates(), map[string]int{}, map[string]int{}
+	var items []node
+	add := func(into map[string]int, n node) {
+		form := v.labels.expression(n)
+		if _, has := into[form]; !has && understood(form) {
+			into[form], items = len(items), append(items, spelt(n))
+		}
+	}
+	if !v.grouped {
+		for _, o := range b.outputs {
+			add(v.keys, o.expression)
+		}
+		return v.store(ctx, db, v.selecting(append(items, integer(1))))
+	}
+	for _, key := range b.groups() {
+		add(v.keys, key)
+	}
+	var numbers, positions []any
+	for i := range items {
+		numbers, positions = append(numbers, integer(i+1)), append(positions, i)
+	}
+	aggregates := slices.DeleteFunc(slices.Collect(b.afterGrouping().own()), func(n node) bool { return !isAggregate(n) })
+	if err := v.findSummedTypes(ctx, db, aggregates); err != nil {
+		return err
+	}
+	add(v.parts, call("count_star"))
+	for _, n := range aggregates {
+		if argument, state := v.averaged(v.labels, n); state != nil {
+			add(v.parts, recalled(n, "sum", argument))
+			add(v.parts, recalled(n, "count", argument))
+		} else {
+			add(v.parts, n)
+		}
+	}
+	query := v.selecting(items)
+	if numbers != nil {
+		query["group_expressions"], query["group_sets"] = numbers, []any{positions}
+	}
+	if having := b.child("having"); having != nil {
+		query["having"] = spelt(having)
+	}
+	return v.store(ctx, db, query)
+}
+
+func (v *View) findSummedTypes(ctx context.Context, db *duck.DB, aggregates []node) error {
+	var arguments, items []node
+	for _, n := range aggregates {
+		if (n.function() == "sum" || isAverage(n)) && len(n.arguments()) == 1 {
+			arguments, items = append(arguments, n.arguments()[0]), append(items, spelt(n.arguments()[0]))
+		}
+	}
+	if v.summed = map[string]string{}; items == nil {
+		return nil
+	}
+	text, err := printQuery(ctx, db, v.selecting(items))
+	if err != nil {
+		return err
+	}
+	columns, err := db.Describe(ctx, text)
+	for i := range min(len(columns), len(arguments)) {
+		v.summed[v.labels.expression(arguments[i])] = columns[i].SQL
+	}
+	return err
+}
+
+func isAverage(n node) bool { return n.function() == "avg" || n.function() == "mean" }
+
+// An averageState is how DuckDB keeps an average: for which type, and with what type of total.
+type averageState struct{ of, total string }
+
+// averaged returns the argument of an average that can be made from a sum and a count.
+func (v *View) averaged(l labels, n node) (argument node, state *averageState) {
+	if !isAverage(n) || n.flag("distinct") || len(n.arguments()) != 1 {
+		return nil, nil
+	}
+	argument = n.arguments()[0]
+	var precision int
+	switch of := v.summed[l.expression(argument)]; {
+	case of == "FLOAT" || of == "DOUBLE":
+		state = &averageState{"DOUBLE", "DOUBLE"}
+	case of == "TINYINT" || of == "UTINYINT" || of == "SMALLINT":
+		state = &averageState{"SMALLINT", "BIGINT"}
+	case slices.Contains([]string{"INTEGER", "BIGINT", "HUGEINT", "USMALLINT", "UINTEGER", "UBIGINT"}, of):
+		state = &averageState{"HUGEINT", "HUGEINT"}
+	case strings.HasPrefix(of, "DECIMAL("):
+		state = &averageState{of, "HUGEINT"}
+		if _, err := fmt.Sscanf(of, "DECIMAL(%d,", &precision); err == nil && precision <= 4 {
+			state.total = "BIGINT"
+		}
+	}
+	return argument, state
+}
+
+// StoredName returns the name of a stored column.
+func StoredName(column int) string { return fmt.Sprint("#", column) }
+
+func (v *View) store(ctx context.Context, db *duck.DB, query node) (err error) {
+	if v.Stored, err = printQuery(ctx, db, query); err == nil {
+		v.Columns, err = db.Describe(ctx, v.Stored)
+	}
+	return err
+}

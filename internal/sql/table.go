@@ -1,0 +1,129 @@
+//go:build cgo
+
+package sql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/sql/duck"
+	"github.com/chunkdex/chunkdex/internal/sql/syntax"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// A table is a dataset as one session sees it.
+type table struct {
+	name    string
+	dataset *dataset.Dataset
+
+	// These are set once it has been looked at.
+	view    *query.View
+	found   *query.Columns
+	digest  string
+	indexes []manifest.Index // the view's, with the session's own changes
+
+	// These are set once DuckDB knows it.
+	columns []*column
+	syntax  *syntax.Table
+	whole   *scan // serves its name in a query that is not rewritten
+
+	coarse   map[string]bool
+	mu       sync.Mutex
+	problems map[string]string // why files could not be read, by name
+}
+
+func (t *table) report(problems []query.Problem) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range problems {
+		t.problems[p.Name] = p.Reason
+	}
+}
+
+// look finds the table's version, files and columns as they are now.
+func (t *table) look(ctx context.Context) error {
+	engine := &query.Engine{Dataset: t.dataset}
+	err := engine.With(ctx, query.Freshness{WithoutIndex: true}, func(ctx context.Context, v *query.View) (err error) {
+		if t.found, err = v.Columns(ctx); err == nil {
+			t.digest, err = v.Digest()
+		}
+		t.view, t.indexes = v, v.Indexes
+		return err
+	})
+	if err != nil {
+		t.view = nil
+		return fmt.Errorf("table %s: %w", t.name, err)
+	}
+	t.report(t.found.Problems)
+	return nil
+}
+
+// open makes tables known to DuckDB.
+func (s *Session) open(ctx context.Context, tables []*table) error {
+	g, gctx := errgroup.WithContext(ctx)
+	for i, t := range tables {
+		if t.view == nil && slices.Index(tables, t) == i {
+			g.Go(func() error { return t.look(gctx) })
+		}
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	for _, t := range tables {
+		if t.syntax == nil {
+			if err := s.register(ctx, t); err != nil {
+				return err
+			}
+		}
+		t.whole.ctx = ctx
+	}
+	return nil
+}
+
+func (s *Session) register(ctx context.Context, t *table) error {
+	changes, err := t.view.Changes()
+	if err != nil {
+		return err
+	}
+	for _, warning := range changes.Warnings {
+		s.Notice(warning)
+	}
+	if t.found.Partial {
+		s.Notice(fmt.Sprintf("table %s has too many columns, and SQL sees only the first %d", t.name, len(t.found.Schema.Columns)))
+	}
+	if t.columns = columnsOf(t.found, t.coarse); t.columns == nil {
+		// DuckDB has no table without columns.
+		t.columns = []*column{{Field: value.Field{Name: "no_columns", Type: textType}}}
+	}
+	t.syntax = &syntax.Table{Name: t.name}
+	for _, c := range t.columns {
+		t.syntax.Columns = append(t.syntax.Columns, c.Name)
+	}
+	t.whole = s.newScan(ctx, t, &syntax.Scan{Table: t.syntax, Alias: t.name, Wildcard: true})
+	t.whole.rows = t.view.Live().Rows + t.unindexedRows()
+	return s.db.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW memory.main.%s AS FROM %s(%d)", duck.Name(t.name), duck.ScanFunction, s.db.Add(t.whole)))
+}
+
+// unindexedRows guesses from the files' sizes.
+func (t *table) unindexedRows() (rows int64) {
+	const usualRowBytes = 100
+	changes, err := t.view.Changes()
+	if err != nil {
+		return 0
+	}
+	rowBytes := int64(usualRowBytes)
+	if live := t.view.Live(); live.Rows > 0 {
+		rowBytes = max(live.Bytes/live.Rows, 1)
+	}
+	for _, d := range changes.Differences {
+		rows += (d.Now.Size + rowBytes - 1) / rowBytes
+	}
+	return rows
+}
