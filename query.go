@@ -142,7 +142,7 @@ func (r *Result) Rows() iter.Seq2[Row, error] {
 		shape := newProjection(r.columns())
 		return r.run(ctx, r.columns(), func(ctx context.Context, plan *query.Plan, answer *query.Answer) error {
 			return plan.Resume(ctx, answer, func() query.Visitor {
-				return func(m *query.Match) error { return shape.send(r.ds.d.Data.URL(m.File.Name), m, send) }
+				return func(m *query.Match) error { return shape.send(r.ds.d.Data, m, send) }
 			})
 		})
 	})
@@ -232,17 +232,22 @@ func newProjection(columns []string) (p projection) {
 	return p
 }
 
-func (p projection) send(file string, m *query.Match, send func([]Row) error) error {
+func (p projection) send(data *blobstore.Store, m *query.Match, send func([]Row) error) error {
 	bindings := make([]value.Binding, len(p.paths))
 	for i, path := range p.paths {
 		bindings[i] = path.Bind(m.Batch)
 	}
 	var rows []Row
+	var name, url string
 	for i, keep := range m.Keep {
 		if !keep {
 			continue
 		}
-		row := Row{origin: Origin{File: file, Version: m.File.Version, Row: m.Batch.FirstRow + int64(i)}}
+		file, number := m.Origin(i)
+		if file.Name != name {
+			name, url = file.Name, data.URL(file.Name)
+		}
+		row := Row{origin: Origin{File: url, Version: file.Version, Row: number}}
 		if p.names == nil {
 			row.value = m.Batch.Row(i)
 		} else {

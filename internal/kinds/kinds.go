@@ -5,6 +5,7 @@ package kinds
 import (
 	"context"
 
+	"github.com/chunkdex/chunkdex/internal/covering"
 	"github.com/chunkdex/chunkdex/internal/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -36,6 +37,7 @@ var all = map[string]Kind{
 	Zones:      factsKind(zoneSummaries, newZoneFile),
 	Clustered:  factsKind(invindex.Summaries{}, newClusterFile),
 	Statistics: factsKind(sketchSummaries, newStatisticsFile),
+	Covering:   {covering.Rules, newCoveringBuilder, mergeCovering},
 }
 
 // Rules returns the Rules that a new index of a kind is given.

@@ -33,7 +33,7 @@ type Explanation struct {
 	Total  Amount // of the indexed files; without requests
 	Steps  []Step
 	Unused []Unused
-	Read   Amount // of the indexed files
+	Read   Amount // of the indexed files, with the bytes and requests of covering indexes
 	Scan   Amount // the files that are read whole; without chunks
 	// Rows estimates the indexed rows that match.
 	Rows     int64
@@ -64,7 +64,8 @@ func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
 	for _, object := range coverage.Scans {
 		e.Scan = Amount{Files: e.Scan.Files + 1, Bytes: e.Scan.Bytes + object.Size, Requests: e.Scan.Requests + 1}
 	}
-	stale, err := p.measureParts(ctx, coverage, &e.Read)
+	p.explainCovers(e)
+	stale, err := p.uncovered().measureParts(ctx, coverage, &e.Read)
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +162,8 @@ func (p *Plan) whyNot(index *manifest.Index, used bool) string {
 		return "no file is indexed yet"
 	case index.Kind == kinds.Key || index.Kind == kinds.Tokens:
 		return "the query does not look for values in " + index.Columns[0]
+	case index.Kind == kinds.Covering:
+		return "the other indexes left no chunk to read"
 	case p.Where == nil:
 		return "the query has no predicate"
 	case index.Kind == kinds.Statistics:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/covering"
 	"github.com/chunkdex/chunkdex/internal/ids"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -13,11 +14,21 @@ import (
 // A Match is a batch in which some rows match. It is valid only during the
 // call that it is passed to.
 type Match struct {
-	File  blobstore.Object
+	File  blobstore.Object // zero if the batch mixes files, as a covering index does
 	Batch *value.Batch
 	Keep  []bool // one for each row
 
-	hits []hit
+	hits   []hit
+	origin func(i int) (blobstore.Object, int64)
+}
+
+// Origin returns the file of a kept row, and its number there. Under Plan.Run,
+// which reads no row numbers from a covering index, that may be -1.
+func (m *Match) Origin(i int) (file blobstore.Object, row int64) {
+	if m.origin != nil {
+		return m.origin(i)
+	}
+	return m.File, m.Batch.FirstRow + int64(i)
 }
 
 type hit struct{ row, value int }
@@ -38,6 +49,11 @@ type checker struct {
 	matchers  []*ids.Matcher
 	filter    *predicate.Filter
 	match     Match
+
+	among    []bool // the only rows to look at, if it is not nil
+	bucketer *covering.Bucketer
+	bucket   int
+	inBucket bool // among already leaves out the other buckets
 }
 
 func (p *Plan) newChecker() *checker {
@@ -47,6 +63,9 @@ func (p *Plan) newChecker() *checker {
 	}
 	if p.Where != nil {
 		c.filter = predicate.NewFilter(p.Where)
+	}
+	if b := p.bucketing; b != nil {
+		c.bucketer, c.bucket = covering.NewBucketer(b.Columns, b.Buckets), p.bucket
 	}
 	return c
 }
@@ -61,6 +80,12 @@ func (c *checker) check(file blobstore.Object, b *value.Batch) (*Match, error) {
 	}
 	for _, matcher := range c.matchers {
 		matcher.Match(b, func(row, value int) { m.Keep[row], m.hits = true, append(m.hits, hit{row, value}) })
+	}
+	for i, among := range c.among {
+		m.Keep[i] = m.Keep[i] && among
+	}
+	if c.bucketer != nil && !c.inBucket {
+		c.bucketer.Keep(b, c.bucket, m.Keep)
 	}
 	if c.filter != nil && slices.Contains(m.Keep, true) {
 		if err := c.filter.Apply(b, m.Keep); err != nil {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/covering"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate"
@@ -29,6 +30,10 @@ type Plan struct {
 	leaves      []*predicate.Leaf
 	keyProbes   func() []uint64
 	tokenProbes func() ([][]uint64, int)
+
+	coveringSearch func() covering.Search
+	bucketing      *Bucketing // if only one bucket is wanted
+	bucket         int
 }
 
 // A SegmentPlan is a plan's share of one segment.
@@ -38,6 +43,7 @@ type SegmentPlan struct {
 	// Unindexed means that the index which the query needs does not cover the segment.
 	Unindexed bool
 
+	cover   *cover // read in place of Chunks, if it is not nil
 	steps   []step
 	mu      sync.Mutex
 	reasons map[string]string // why an index was passed over, by name
@@ -63,6 +69,7 @@ func (v *View) Plan(ctx context.Context, q Query) (p *Plan, err error) {
 	}
 	p.keyProbes = sync.OnceValue(func() []uint64 { return q.Values.KeyProbes(v.Seed) })
 	p.tokenProbes = sync.OnceValues(func() ([][]uint64, int) { return q.Values.TokenProbes(v.Seed) })
+	p.coveringSearch = sync.OnceValue(p.newCoveringSearch)
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return p.check(ctx) })
 	g.Go(func() (err error) {
@@ -89,6 +96,7 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 	}
 	var byValues *roaring.Bitmap
 	var byKeys leafChunks
+	var covers []*cover
 	g, gctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
 		s.Chunks, err = r.LiveChunks(gctx)
@@ -107,6 +115,10 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		})
 	}
 	if !p.NoIndexes {
+		g.Go(func() (err error) {
+			covers, err = p.findCovers(gctx, s)
+			return err
+		})
 		g.Go(func() (err error) {
 			byValues, err = p.searchValues(gctx, s)
 			return err
@@ -128,7 +140,7 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		}
 	}
 	s.Unindexed = p.Values != nil && byValues == nil || p.Values == nil && p.tree != nil && len(s.steps) == 0
-	return s, nil
+	return s, p.chooseCover(ctx, s, covers)
 }
 
 // narrow keeps only the given chunks, and credits an index with the rest.

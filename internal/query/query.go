@@ -33,6 +33,8 @@ type Query struct {
 	MaxScan *int64
 	// NoIndexes uses nothing but the segments' chunk tables.
 	NoIndexes bool
+	// BucketedBy prefers a covering index on just these columns, whatever it costs. See Plan.Bucketing.
+	BucketedBy []string
 	// Unchecked says that the caller has made sure that the columns exist.
 	Unchecked bool
 }
@@ -63,6 +65,9 @@ func (v *View) searches(q *Query) (all []search, err error) {
 	}
 	for _, key := range q.Keys {
 		all = append(all, searchesOf(key, known)...)
+	}
+	if len(all) == 0 {
+		all = v.coveringSearches()
 	}
 	if len(all) == 0 {
 		return nil, errors.New("there is no key or token index to search; name a column with --key, or add an index with `chunkdex create DATA --key COLUMN`")

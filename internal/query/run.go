@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,9 +23,11 @@ const taskBytes = 8 << 20
 // ErrStop, returned by a visitor, ends a run without failing it.
 var ErrStop = errors.New("no more rows are wanted")
 
+const changedWhileRead = "it changed while it was being read; ask again"
+
 var errSuperseded = errors.New("the file has changed, and is read afresh")
 
-// A Visitor takes the matches of one stretch of one file, in order.
+// A Visitor takes the matches of one stretch of one file, in order, or of a covering index.
 type Visitor func(*Match) error
 
 // An Answer is the progress of one query over all its attempts. It lets a query
@@ -39,18 +42,21 @@ type Answer struct {
 
 	mu        sync.Mutex
 	given     map[string]bool // files of which rows have been given out
+	partly    map[string]*givenRows
+	once      bool // there will be no other attempt
 	problems  map[string]string
 	scanBytes int64
 }
 
 // Run gives the matching rows to visitors, on many goroutines.
 func (p *Plan) Run(ctx context.Context, newVisitor func() Visitor) error {
-	return p.Resume(ctx, &Answer{}, newVisitor)
+	return p.Resume(ctx, &Answer{once: true}, newVisitor)
 }
 
 // Resume is Run, leaving out the files that an earlier attempt answered for.
 func (p *Plan) Resume(ctx context.Context, a *Answer, newVisitor func() Visitor) error {
-	r := p.newRun(ctx, a)
+	r := p.uncovered().newRun(ctx, a)
+	r.covered = slices.DeleteFunc(slices.Clone(p.Segments), func(s *SegmentPlan) bool { return s.cover == nil })
 	r.columns, r.newVisitor = columnsOf(p.paths()), newVisitor
 	return r.execute(r.readPart, r.scanFile)
 }
@@ -60,6 +66,7 @@ type run struct {
 	*Plan
 	answer     *Answer
 	earlier    map[string]bool // files that earlier attempts answered for
+	covered    []*SegmentPlan  // read through covering indexes, beside the plan's own
 	columns    chunks.Columns
 	newVisitor func() Visitor
 
@@ -109,6 +116,10 @@ func (r *run) execute(indexed func(*Part) error, unindexed func(blobstore.Object
 			}
 		}
 	})
+	var coverErr error
+	listing.Go(func() {
+		r.readCovers(func(err error) { r.answer.update(func() { coverErr = cmp.Or(coverErr, err) }) })
+	})
 	err := r.EachPart(r.ctx, func(part *Part) error {
 		if r.earlier[part.File.Name] {
 			return nil
@@ -117,9 +128,7 @@ func (r *run) execute(indexed func(*Part) error, unindexed func(blobstore.Object
 	})
 	listing.Wait()
 	r.tasks.Wait()
-	if cause := context.Cause(r.ctx); cause != nil {
-		err = cause
-	}
+	err = cmp.Or(context.Cause(r.ctx), err, coverErr)
 	if err != nil && !errors.Is(err, ErrStop) {
 		return err
 	}
@@ -201,7 +210,9 @@ func (r *run) visit(f *reading, visitor Visitor) func(*value.Batch) error {
 		superseded := f.indexed && coverage.Stale(f.object.Name)
 		r.answer.update(func() {
 			if superseded = superseded || f.moved; !superseded {
-				r.answer.given[f.object.Name] = true
+				if r.answer.given[f.object.Name] = true; match != nil {
+					r.answer.dropGiven(match)
+				}
 			}
 		})
 		if superseded {
@@ -294,7 +305,7 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 		return nil
 	}
 	if given || tries == dataset.MaxRetries {
-		r.report(name, "it changed while it was being read; ask again")
+		r.report(name, changedWhileRead)
 		return nil
 	}
 	now, err := r.View.Dataset.Look(r.ctx, &r.View.Settings, name)

@@ -42,6 +42,9 @@ func (p *Plan) EstimateRows(ctx context.Context) (rows int64, informed bool, err
 	estimates, err := dataset.EachSegment(ctx, p.View.Snapshot, func(ctx context.Context, r *invindex.Reader) (e estimate, err error) {
 		s, live := p.Segments[slices.Index(p.View.Readers, r)], r.Live()
 		e.rows = float64(live.Rows) * float64(s.Chunks.GetCardinality()) / float64(live.Chunks)
+		if s.cover != nil {
+			e.rows = min(e.rows, float64(s.cover.rows))
+		}
 		if p.tree == nil || p.NoIndexes || e.rows == 0 {
 			return e, nil
 		}

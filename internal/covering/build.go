@@ -1,0 +1,90 @@
+package covering
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/invindex"
+)
+
+// A Builder gathers one segment's section from many files at once.
+type Builder struct {
+	definition *Definition
+	shapes     shapeTable
+	sorter     sorter
+	adders     sync.Pool
+}
+
+// NewBuilder returns a builder that holds about so many bytes of rows before it spills to disk.
+func NewBuilder(d *Definition, memory int64) *Builder {
+	b := &Builder{definition: d, sorter: sorter{memory: min(memory, 1<<30)}}
+	b.adders.New = func() any { return &adder{encoder: newEncoder(d)} }
+	return b
+}
+
+// An adder holds what one call of Add needs, and the shape that it met last.
+type adder struct {
+	*encoder
+	fields  []field
+	columns []value.Vector
+	shape   *shape
+	number  int
+	records []byte
+}
+
+// Add copies rows of a chunk. It is safe for concurrent use.
+func (b *Builder) Add(chunk uint32, rows *value.Batch) error {
+	a := b.adders.Get().(*adder)
+	defer b.adders.Put(a)
+	a.fields, a.columns = append(a.fields[:0], originShape()...), a.columns[:0]
+	for i := range rows.Columns {
+		if v := &rows.Columns[i]; a.copied(v.Name) {
+			a.fields, a.columns = append(a.fields, fieldOf(v)), append(a.columns, *v)
+		}
+	}
+	if rows.Records != nil {
+		a.fields = append(a.fields, recordField)
+	}
+	if a.shape == nil || !slices.Equal(a.fields, a.shape.fields) {
+		a.shape = newShape(slices.Clone(a.fields))
+		a.number = b.shapes.number(a.shape)
+	}
+	copied := value.Batch{Rows: rows.Rows, Records: rows.Records, Columns: a.columns}
+	a.records = a.append(a.records[:0], a.number, a.shape, &copied, func(i int) (uint32, int64) { return chunk, rows.FirstRow + int64(i) })
+	return b.sorter.add(a.records)
+}
+
+// Held returns the memory that cannot be spilled.
+func (b *Builder) Held() int64 {
+	b.shapes.mu.Lock()
+	defer b.shapes.mu.Unlock()
+	return b.shapes.size
+}
+
+// Write adds the section to a segment. renumber maps the chunks that Add was
+// given to the segment's, or to invindex.Dropped.
+func (b *Builder) Write(ctx context.Context, w *invindex.Writer, index int, renumber []uint32) error {
+	return write(ctx, w, index, b.definition, b.shapes.shapes, func(yield func(record, error) bool) {
+		for r, err := range merged(b.sorter.cursors()) {
+			if err == nil {
+				chunk := renumber[binary.LittleEndian.Uint32(r.chunk())]
+				if chunk == invindex.Dropped {
+					continue
+				}
+				binary.LittleEndian.PutUint32(r.chunk(), chunk)
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	})
+}
+
+// Close frees the builder's memory and temporary file.
+func (b *Builder) Close() {
+	b.sorter.disk.Close()
+	b.sorter.filling, b.sorter.spare = pile{}, pile{}
+}

@@ -1,0 +1,215 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/covering"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/invindex"
+)
+
+// Up to fewChunks, a segment's entries are fetched beside its row groups, to
+// save a round trip. Past it, only those of matching rows are.
+const fewChunks = 2048
+
+// givenRows are the rows of one version of a file that a covering index has
+// given out. It mixes files, so an attempt can fail with many of them half done.
+type givenRows struct {
+	version string
+	rows    roaring64.Bitmap
+}
+
+// claim reports whether a row has not been given out yet, and notes that it
+// now is. The caller holds the answer's lock.
+func (a *Answer) claim(file *blobstore.Object, row int64) bool {
+	given := a.partly[file.Name]
+	if given == nil {
+		if given = (&givenRows{version: file.Version}); a.partly == nil {
+			a.partly = map[string]*givenRows{}
+		}
+		a.partly[file.Name] = given
+	}
+	if given.version != file.Version {
+		a.problems[file.Name] = changedWhileRead
+		return false
+	}
+	return given.rows.CheckedAdd(uint64(row))
+}
+
+// dropGiven clears the rows of a data file's match that an earlier attempt
+// gave from a covering index. The caller holds the answer's lock.
+func (a *Answer) dropGiven(m *Match) {
+	if a.partly[m.File.Name] != nil {
+		for i, keep := range m.Keep {
+			m.Keep[i] = keep && a.claim(&m.File, m.Batch.FirstRow+int64(i))
+		}
+	}
+}
+
+// readCovers starts the tasks that read covering indexes. A failure to read an
+// index goes to fail, and does not end the run.
+func (r *run) readCovers(fail func(error)) {
+	for _, s := range r.covered {
+		c := &coverReading{run: r, segment: s, files: make([]atomic.Pointer[blobstore.Object], s.Counts.Chunks)}
+		groups, section := s.cover.groups, s.cover.section
+		if b := r.bucketing; b != nil && b.Buckets == section.Buckets && slices.EqualFunc(b.Columns, section.Keys(), sameColumn) {
+			groups, c.bucketed = section.InBucket(groups, r.bucket), true
+		}
+		if len(groups) > 0 && s.Chunks.GetCardinality() <= fewChunks {
+			r.tasks.Go(func() { fail(c.resolve(s.Chunks)) })
+		}
+		columns := section.Project(r.columns, !r.answer.once)
+		for task := range columns.Tasks(groups) {
+			r.start(2*covering.TaskBytes, func() error {
+				checker, visitor := r.newChecker(), r.newVisitor()
+				err := columns.Read(r.ctx, s.Reader, task, func(rows *covering.Rows) error { return c.visit(rows, checker, visitor) })
+				if halt, ok := err.(haltError); ok { //nolint:errorlint // Read passes it on as it is
+					return halt.error
+				}
+				fail(err)
+				return nil
+			})
+		}
+	}
+}
+
+// A coverReading is one run's reading of one segment's covering index.
+type coverReading struct {
+	*run
+	segment  *SegmentPlan
+	bucketed bool // the run's bucket is one of the index's
+
+	mu    sync.Mutex                         // held while entries are fetched
+	files []atomic.Pointer[blobstore.Object] // by chunk, once it is known
+}
+
+// leftOut stands for the file of a chunk whose rows are not part of the answer.
+var leftOut = &blobstore.Object{}
+
+// resolve finds the files of chunks.
+func (c *coverReading) resolve(chunks *roaring.Bitmap) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	unknown := roaring.New()
+	for chunk := range roaring.Values(chunks) {
+		if !c.segment.Chunks.Contains(chunk) {
+			c.files[chunk].Store(leftOut)
+		} else if c.files[chunk].Load() == nil {
+			unknown.Add(chunk)
+		}
+	}
+	var coverage *Coverage
+	var last invindex.File
+	var file *blobstore.Object
+	for entry, err := range c.segment.Entries(c.ctx, unknown) {
+		if err == nil && coverage == nil {
+			coverage, err = c.coverage()
+		}
+		if err != nil {
+			return err
+		}
+		if name := entry.File.Name; name != last.Name {
+			if last, file = entry.File, leftOut; c.View.includes(name) && !coverage.Stale(name) && !c.earlier[name] {
+				file = new(dataset.Object(&entry.File))
+			}
+		}
+		c.files[entry.Chunk].Store(file)
+	}
+	return nil
+}
+
+// keepCurrent clears the rows whose files are dead, stale or not asked for.
+func (c *coverReading) keepCurrent(chunks []int64, keep []bool) error {
+	unknown := roaring.New()
+	for i, chunk := range chunks {
+		if !keep[i] {
+			continue
+		}
+		if file := c.files[chunk].Load(); file == nil {
+			unknown.Add(uint32(chunk))
+		} else {
+			keep[i] = file != leftOut
+		}
+	}
+	if unknown.IsEmpty() {
+		return nil
+	}
+	if err := c.resolve(unknown); err != nil {
+		return err
+	}
+	return c.keepCurrent(chunks, keep)
+}
+
+func (c *coverReading) visit(rows *covering.Rows, checker *checker, visitor Visitor) error {
+	if checker.among, checker.inBucket = nil, c.bucketed; c.bucketed {
+		checker.among = checker.bucketer.Among(rows, c.bucket)
+	}
+	m, err := checker.check(blobstore.Object{}, &rows.Batch)
+	if err != nil {
+		m, err = c.checkByFile(rows, checker)
+	}
+	if err != nil || m == nil {
+		return err
+	}
+	if err := c.keepCurrent(rows.Chunks, m.Keep); err != nil {
+		return err
+	}
+	m.origin = func(i int) (blobstore.Object, int64) {
+		if rows.Numbers == nil {
+			return *c.files[rows.Chunks[i]].Load(), -1
+		}
+		return *c.files[rows.Chunks[i]].Load(), rows.Numbers[i]
+	}
+	if a := c.answer; !a.once {
+		a.update(func() {
+			for i, keep := range m.Keep {
+				m.Keep[i] = keep && a.claim(c.files[rows.Chunks[i]].Load(), rows.Numbers[i])
+			}
+		})
+	}
+	if !slices.Contains(m.Keep, true) {
+		return nil
+	}
+	if err := visitor(m); err != nil {
+		return haltError{err}
+	}
+	return nil
+}
+
+// checkByFile checks rows of which one could not be judged. That is no fault
+// if its file is left out, and otherwise the error must name the file.
+func (c *coverReading) checkByFile(rows *covering.Rows, checker *checker) (*Match, error) {
+	current := slices.Repeat([]bool{true}, rows.Batch.Rows)
+	copy(current, checker.among)
+	if err := c.keepCurrent(rows.Chunks, current); err != nil {
+		return nil, err
+	}
+	checker.among = current
+	m, err := checker.check(blobstore.Object{}, &rows.Batch)
+	if err == nil {
+		return m, nil
+	}
+	// The row is found by halving.
+	first, end := 0, len(current)
+	failure := func(from, to int) error {
+		checker.among = make([]bool, len(current))
+		copy(checker.among[from:to], current[from:to])
+		_, err := checker.check(blobstore.Object{}, &rows.Batch)
+		return err
+	}
+	for middle := end / 2; end-first > 1; middle = (first + end) / 2 {
+		if failure(first, middle) != nil {
+			end = middle
+		} else {
+			first = middle
+		}
+	}
+	return nil, haltError{fmt.Errorf("%s: %w", c.View.Dataset.Data.URL(c.files[rows.Chunks[first]].Load().Name), failure(first, end))}
+}
