@@ -39,7 +39,7 @@ locals {
       above       = 0
     }
     deferred-files = {
-      description = "An upload is too large for one invocation. Lookups scan it until `chunkdex refresh` or the maintainer indexes it."
+      description = "An upload is archived, or too large for one invocation. Lookups scan it until `chunkdex refresh` or the maintainer indexes it."
       namespace   = "chunkdex"
       metric      = "FilesDeferred"
       dimensions  = local.indexer
