@@ -2,6 +2,7 @@ package chunkdex
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
@@ -94,7 +95,8 @@ type RefreshResult struct {
 	Indexed int64 // files
 	Removed int64
 	Rows    int64 // in the files that were indexed
-	// Unreadable are all the files that the index now records as not read, or not all read.
+	// Unreadable are all the files that the index now records as not read, or not all
+	// read, and those that this refresh could not read.
 	Unreadable []FileProblem
 	// Unsorted are the files that the clustered index cannot serve, and zone maps do.
 	Unsorted []FileProblem
@@ -141,6 +143,12 @@ func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o Refre
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, recorded := range result.Unreadable {
+		delete(done.Unread, recorded.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(done.Unread)) {
+		result.Unreadable = append(result.Unreadable, ds.problem(name, done.Unread[name]))
 	}
 	return result, nil
 }

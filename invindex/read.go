@@ -50,7 +50,7 @@ func Blame(objects *blobstore.Store, name string, err error) error {
 	switch {
 	case err == nil, errors.As(err, &blamed):
 		return err
-	case errors.Is(err, blobstore.ErrNotFound):
+	case errors.Is(err, blobstore.ErrNotFound), errors.Is(err, blobstore.ErrChanged): // it went during the read
 		err = ErrMissing
 	case errors.Is(err, blobstore.ErrTruncated):
 		err = wire.Corrupt("it is cut short")

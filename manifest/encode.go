@@ -64,8 +64,8 @@ func (m *Manifest) check() error {
 		return fmt.Errorf("%w: reading it takes %s", ErrTooNew, strings.Join(append(needs, "the source "+m.Source), ", "))
 	}
 	sorted := slices.IsSortedFunc(m.Ranges, func(a, b NameRange) int { return bytes.Compare(a.From, b.From) })
-	if m.Version < 1 || len(m.Ranges) == 0 || len(m.Ranges[0].From) > 0 || !sorted {
-		return wire.Corrupt("its version or its ranges of names are impossible")
+	if m.Oldest < 1 || m.Oldest > m.Version || m.Version > maxVersion || m.Lag < 0 || len(m.Ranges) == 0 || len(m.Ranges[0].From) > 0 || !sorted {
+		return wire.Corrupt("its versions or its ranges of names are impossible")
 	}
 	for i := range m.Segments {
 		if err := m.Segments[i].Check(); err != nil {

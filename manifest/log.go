@@ -164,7 +164,7 @@ func (l *Log) read(ctx context.Context, name string) (held, error) {
 // name, a stalled writer may put there a manifest that was never committed.
 func (l *Log) readListed(ctx context.Context, object blobstore.Object) (held, error) {
 	parts, err := l.objects.ReadRanges(ctx, object.Name, object.Version, []blobstore.Range{{Length: min(object.Size, maxDecoded)}})
-	if errors.Is(err, blobstore.ErrChanged) || errors.Is(err, blobstore.ErrTruncated) {
+	if errors.Is(err, blobstore.ErrTruncated) { // a shorter one has its name
 		err = blobstore.ErrNotFound
 	}
 	return l.parse(object.Name, bytes.Join(parts, nil), err)

@@ -41,6 +41,9 @@ type Refreshed struct {
 	Indexed, Removed, Rows int64
 	Unfinished             bool
 	Warnings               []string
+	// Unread says why files could not be read. One that has not changed keeps its
+	// old record, so the index itself may not tell.
+	Unread map[string]string
 }
 
 type refresh struct {
@@ -59,7 +62,7 @@ type refresh struct {
 // Refresh brings the index up to date with a listing. from, if not nil, is a
 // version that the caller has just read or committed.
 func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, opts RefreshOptions) (*Refreshed, error) {
-	r := &refresh{d: d, opts: opts}
+	r := &refresh{d: d, opts: opts, result: Refreshed{Unread: map[string]string{}}}
 	for pass := 1; ; pass++ {
 		s, err := r.begin(ctx, from)
 		if err != nil {
@@ -209,6 +212,9 @@ func (r *refresh) done(record invindex.File, scanned bool, err error) {
 	if scanned {
 		r.progress.Files++
 		r.progress.Bytes += record.Size
+	}
+	if delete(r.result.Unread, record.Name); record.State == invindex.Deferred {
+		r.result.Unread[record.Name] = record.Reason
 	}
 	if record.Version == "" {
 		r.result.Removed++
