@@ -38,8 +38,26 @@ func (s *Store) adoptFolder(b *blob.Bucket, opts Options) bool {
 	if !ok || !strings.HasSuffix(missing.Path, absent) {
 		return false
 	}
+	s.client = newClient(opts)
 	dir, prefix := filepath.Split(strings.TrimSuffix(missing.Path, absent))
-	// A prefix need not exist yet, so start from a folder that does.
+	s.startFromExisting(dir, prefix, true)
+	return true
+}
+
+// Creatable returns a store whose local folder need not exist yet: it is empty
+// until the first write makes it. Any other store is returned as it is.
+func (s *Store) Creatable() *Store {
+	local, ok := s.backend.(*localBackend)
+	if !ok {
+		return s
+	}
+	other := *s
+	other.startFromExisting(local.root, s.prefix, local.sidecars)
+	return &other
+}
+
+// startFromExisting roots s in the nearest folder that exists, since a prefix need not.
+func (s *Store) startFromExisting(dir, prefix string, sidecars bool) {
 	for dir = filepath.Clean(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(dir); !isMissing(err) {
 			break
@@ -47,8 +65,7 @@ func (s *Store) adoptFolder(b *blob.Bucket, opts Options) bool {
 		prefix = filepath.Base(dir) + "/" + prefix
 	}
 	s.place = place{scheme: "file", root: asFolder(filepath.ToSlash(dir))}
-	s.client, s.backend, s.prefix = newClient(opts), &localBackend{root: dir, sidecars: true}, prefix
-	return true
+	s.backend, s.prefix = &localBackend{root: dir, sidecars: sidecars}, prefix
 }
 
 // path returns the file for a key, which must be the only way to spell it.

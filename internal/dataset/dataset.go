@@ -65,6 +65,7 @@ func Open(ctx context.Context, location string, opts Options) (_ *Dataset, err e
 		if d.Index, err = d.Data.Open(ctx, opts.Index); err != nil {
 			return nil, errors.Join(err, d.Data.Close())
 		}
+		d.Index = d.Index.Creatable()
 	}
 	d.Cache = cache.New(cmp.Or(opts.CacheBytes, 64<<20))
 	return d.WithIndex(d.Index), nil
