@@ -68,7 +68,13 @@ func coveringFlags(command *cobra.Command, covering *chunkdex.CoveringIndex) {
 
 func tuningFlags(command *cobra.Command, def *chunkdex.Definition) {
 	once(command, &def.ChunkRows, "chunk-rows", parseCount, "about `N` rows in a chunk of Parquet (default 20000)")
-	once(command, &def.ChunkBytes, "chunk-bytes", keepingZero(parseSize), "about this `SIZE` for a chunk of text (default 1MiB)")
+	once(command, &def.ChunkBytes, "chunk-bytes", func(text string) (int64, error) {
+		bytes, err := parseSize(text)
+		if err == nil && bytes == 0 {
+			err = errors.New("give a size of 1 or more")
+		}
+		return bytes, err
+	}, "about this `SIZE` for a chunk of text (default 1MiB)")
 	once(command, &def.ExpectedKeys, "expected-keys", parseCount, "choose the hashes' width for `N` keys (default 1e9)")
 	def.Tuning = map[string]string{}
 	command.Flags().Func("tune", "set `NAME=VALUE`: encoding, codec, footers, bloom or group-rows (repeatable)", func(text string) error {

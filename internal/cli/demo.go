@@ -64,7 +64,7 @@ func (a *app) demo(ctx context.Context, dir string) (err error) {
 		return err
 	}
 
-	id := demoID(demoRows*demoDays/2 + 12_345).String()
+	id := demoID(demoRows*demoDays/2 + 1_234).String()
 	a.out.heading("$ %s", command("lookup", id))
 	if err := a.demoSaving(ctx, dir, id); err != nil {
 		return err

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	demoDays = 24
-	demoRows = 20_000 // a day
+	demoDays = 60
+	demoRows = 3_000 // a day
 	// demoMarker shows that a folder holds a whole demo lake, which can be used again.
 	demoMarker = "_CHUNKDEX_DEMO"
 )

@@ -46,8 +46,11 @@ func (a *app) drawFunnel(e *chunkdex.Explanation) {
 	}
 	a.out.grid("lrrbl", rows)
 	a.out.line("")
-	a.out.line("Reads %s in %s: %s in %s, for about %s.", count(e.Read.Chunks, "chunk"), count(e.Read.Files, "file"),
-		size(e.Read.Bytes), count(e.Read.Requests, "request"), count(e.EstimatedRows, "row"))
+	a.out.line("Reads %s in %s: %s in %s.", count(e.Read.Chunks, "chunk"), count(e.Read.Files, "file"),
+		size(e.Read.Bytes), count(e.Read.Requests, "request"))
+	if e.EstimatedRows > 0 {
+		a.out.line("Up to about %s may match there.", count(e.EstimatedRows, "row"))
+	}
 	if e.Scan.Files > 0 {
 		a.out.line("Scans %s (%s) that the index lacks, until `chunkdex refresh`.", count(e.Scan.Files, "file"), size(e.Scan.Bytes))
 	}

@@ -2,6 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -49,16 +53,13 @@ func (a *app) drawStatistics(s chunkdex.Statistics, first bool) {
 		a.out.line("  from %s to %s", s.Min, s.Max)
 	}
 	var rows [][]string
-	var most int64
-	for _, bucket := range s.Histogram {
-		most = max(most, bucket.Rows)
-	}
-	for _, bucket := range s.Histogram {
-		rows = append(rows, []string{bucket.Low, "…", bucket.High, number(bucket.Rows), bar(float64(bucket.Rows), float64(most), columns)})
+	heights, title := barHeights(s.Histogram)
+	for i, bucket := range s.Histogram {
+		rows = append(rows, []string{bucket.Low, "…", bucket.High, number(bucket.Rows), bar(heights[i], slices.Max(heights), columns)})
 	}
 	if len(rows) > 0 {
 		a.out.line("")
-		a.out.line("  Histogram")
+		a.out.line("  %s", title)
 		a.out.grid("rllrb", rows)
 	}
 	rows = nil
@@ -71,4 +72,40 @@ func (a *app) drawStatistics(s chunkdex.Statistics, first bool) {
 		a.out.line("  Frequent values")
 		a.out.grid("lrrb", rows)
 	}
+}
+
+// barHeights returns each bucket's rows or, for ranges of numbers or times, their density.
+// Buckets are of about equal depth, so only that shows the column's shape.
+func barHeights(buckets []chunkdex.Bucket) (heights []float64, title string) {
+	var densities []float64
+	for i, bucket := range buckets {
+		end := bucket.High
+		if i+1 < len(buckets) {
+			end = buckets[i+1].Low
+		}
+		width := position(end) - position(bucket.Low)
+		if width == 0 && i > 0 {
+			width = position(end) - position(buckets[i-1].High)
+		}
+		if heights = append(heights, float64(bucket.Rows)); width > 0 && !math.IsInf(width, 0) {
+			densities = append(densities, float64(bucket.Rows)/width)
+		}
+	}
+	if len(densities) < len(buckets) || !slices.ContainsFunc(buckets, func(b chunkdex.Bucket) bool { return b.Low != b.High }) {
+		return heights, "Histogram"
+	}
+	return densities, "Histogram (bars show density)"
+}
+
+// position returns where a number or a time lies on an axis, and NaN for other text.
+func position(text string) float64 {
+	if n, err := strconv.ParseFloat(text, 64); err == nil {
+		return n
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return float64(t.Unix()) + float64(t.Nanosecond())/1e9
+		}
+	}
+	return math.NaN()
 }
