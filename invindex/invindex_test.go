@@ -169,4 +169,3 @@ func TestTuningIsChecked(t *testing.T) {
 		}
 	}
 }
-
