@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// Rules is the version of the layout and of the canonical forms that are hashed.
-const Rules = 1
+// Rules must grow with the version of the canonical forms that are hashed, and with any change of layout.
+const Rules = ids.Version
 
 // The bounds of a definition. The default is the same for every dataset, so
 // that any two can be joined bucket by bucket.

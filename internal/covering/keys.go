@@ -14,12 +14,15 @@ import (
 // Seed is the seed of every hash here, whatever the dataset's own.
 const Seed = 0
 
+// mixer is an odd number that spreads a product's bits.
+const mixer = 0x9e3779b97f4a7c15
+
 // combine adds one indexed column's hash, which is 0 for NULL, to a row's.
 func combine(row, column uint64) uint64 {
-	return bits.RotateLeft64(row, 23)*0x9e3779b97f4a7c15 + column
+	return bits.RotateLeft64(row, 23)*mixer + column
 }
 
-// bucketOf goes by the top bits but sixteen, as a filter uses both ends.
+// bucketOf goes by the middle bits, as a filter uses both ends.
 func bucketOf(hash uint64, buckets int) int { return int(uint32(hash>>16) % uint32(buckets)) }
 
 // A key is one indexed column of one batch at a time.
@@ -28,15 +31,15 @@ type key struct {
 	hasher *ids.Hasher
 
 	scalars []value.Value
-	rows    []int32 // of each scalar, and after hash, of each hash
-	owners  []int32
+	rows    []int32 // of each scalar
+	owners  []int32 // the row of each hash
 	hashes  []uint64
 }
 
 // scalarsName names the column through which a hasher is given scalars.
 const scalarsName = "key"
 
-// oneForm holds the kinds whose values have exactly one hash.
+// oneForm holds the kinds whose values have exactly one hash. A hasher gives those of a plain column in order.
 var oneForm = value.KindsOf(value.Bool, value.Int, value.Uint, value.Decimal, value.Text, value.UUID,
 	value.Date, value.Time, value.Timestamp, value.Cell, value.Numeral)
 

@@ -12,16 +12,12 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 // A column chunk is one data page, perhaps after a dictionary page. Pages are
 // made here, a column at a time, because a Parquet library takes a value at a
 // time and would not say where in a page the values begin.
-
-// maxEntries lets a dictionary's codes be bytes.
-const maxEntries = 256
 
 var (
 	deltas     delta.BinaryPackedEncoding
@@ -120,42 +116,6 @@ func (e *codec) appendDeltas(dst []byte, ints []int64) []byte {
 	return append(dst, e.packed...)
 }
 
-// findEntries fills entries and codes, and returns the number of entries, or 0
-// if a dictionary would not pay.
-func (e *codec) findEntries(c *column, f *field) int {
-	e.entries, e.codes = e.entries[:0], e.codes[:0]
-	if f.storage.numeric() {
-		if f.typ.Kind == value.Date { // its width is not known until the footer
-			return 0
-		}
-		return findCodes(e, len(c.ints), func(i int) int64 { return c.ints[i] }, func(n int64) {
-			e.entries = binary.LittleEndian.AppendUint64(e.entries, uint64(n))
-		})
-	}
-	data := string(c.data)
-	return findCodes(e, len(c.offsets)-1, func(i int) string { return data[c.offsets[i]:c.offsets[i+1]] }, func(text string) {
-		e.entries = append(binary.LittleEndian.AppendUint32(e.entries, uint32(len(text))), text...)
-	})
-}
-
-func findCodes[T comparable](e *codec, n int, at func(int) T, addEntry func(T)) int {
-	codes := map[T]byte{}
-	for i := range n {
-		item := at(i)
-		code, known := codes[item]
-		if !known {
-			if len(codes) == min(maxEntries, n/8) {
-				return 0
-			}
-			code = byte(len(codes))
-			codes[item] = code
-			addEntry(item)
-		}
-		e.codes = append(e.codes, code)
-	}
-	return len(codes)
-}
-
 // appendLevels appends definition levels: one run if no row is NULL, and otherwise a bit a row.
 func appendLevels(dst []byte, c *column) []byte {
 	start := len(dst) + 4
@@ -232,7 +192,7 @@ func (e *codec) decode(c *column, as storage, rows int, l *locator, chunk []byte
 			return err
 		}
 		_, _ = d.Byte(), d.Uvarint() // the width, and the one run's header
-		if !e.decodeEntries(c, as, entries, d.Take(present)) {
+		if !decodeEntries(c, as, entries, d.Take(present)) {
 			d.Fail("a dictionary lacks an entry")
 		}
 	case format.DeltaBinaryPacked:
@@ -253,31 +213,6 @@ func (e *codec) decode(c *column, as storage, rows int, l *locator, chunk []byte
 		c.data = append(c.data, d.Take(int(end))...)
 	}
 	return d.Err()
-}
-
-func (e *codec) decodeEntries(c *column, as storage, entries *wire.Decoder, codes []byte) bool {
-	var numbers [maxEntries]int64
-	n := 0
-	for ; entries.Len() > 0 && n < maxEntries; n++ {
-		if as.numeric() {
-			numbers[n] = int64(entries.Uint64())
-		} else {
-			c.data = append(c.data, entries.Take(int(entries.Uint32()))...)
-			c.offsets = append(c.offsets, uint32(len(c.data)))
-		}
-	}
-	if c.coded = !as.numeric(); c.coded {
-		c.codes = slices.Grow(c.codes, len(codes))[:len(codes)]
-		for i, code := range codes {
-			c.codes[i] = int32(code)
-		}
-	} else {
-		c.ints = slices.Grow(c.ints, len(codes))[:len(codes)]
-		for i, code := range codes {
-			c.ints[i] = numbers[code]
-		}
-	}
-	return entries.Err() == nil && len(codes) > 0 && int(slices.Max(codes)) < n
 }
 
 // The blocks of DELTA_BINARY_PACKED as the library writes them.
