@@ -21,6 +21,7 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	traffic *traffic
+	speed   int64 // of each response, in bytes a second; 0 is no limit
 }
 
 type traffic struct {
@@ -42,7 +43,7 @@ func Delay(target string, d time.Duration) *Proxy {
 	}
 	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
-		counted := &countingWriter{w, p, p.traffic, p.traffic.trips + 1}
+		counted := &countingWriter{ResponseWriter: w, proxy: p, traffic: p.traffic, trip: p.traffic.trips + 1, speed: p.speed}
 		p.traffic.requests++
 		p.traffic.bytes += max(r.ContentLength, 0)
 		p.mu.Unlock()
@@ -63,6 +64,8 @@ type countingWriter struct {
 	proxy   *Proxy
 	traffic *traffic
 	trip    int
+	speed   int64
+	due     time.Time // when the body so far may have been sent
 }
 
 func (w *countingWriter) count(bytes int) {
@@ -78,8 +81,22 @@ func (w *countingWriter) WriteHeader(status int) {
 }
 
 func (w *countingWriter) Write(p []byte) (int, error) {
+	if w.speed > 0 {
+		if w.due.IsZero() {
+			w.due = time.Now()
+		}
+		w.due = w.due.Add(time.Duration(int64(len(p)) * int64(time.Second) / w.speed))
+		time.Sleep(time.Until(w.due))
+	}
 	w.count(len(p))
 	return w.ResponseWriter.Write(p)
+}
+
+// LimitSpeed holds the body of each later response to so many bytes a second.
+func (p *Proxy) LimitSpeed(bytesPerSecond int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.speed = bytesPerSecond
 }
 
 func (p *Proxy) snapshot() traffic {

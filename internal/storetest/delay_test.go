@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -41,4 +42,17 @@ func TestDelayCountsChains(t *testing.T) {
 	if p.Reset(); p.Requests() != 0 {
 		t.Error("Reset kept the counts")
 	}
+}
+
+func TestSpeedLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &countingWriter{ResponseWriter: httptest.NewRecorder(), proxy: new(Proxy), traffic: new(traffic), speed: 1000}
+		began := time.Now()
+		for range 4 {
+			_, _ = w.Write(make([]byte, 500))
+		}
+		if took := time.Since(began); took != 2*time.Second {
+			t.Errorf("2,000 bytes at 1,000 a second took %v", took)
+		}
+	})
 }

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gocloud.dev/blob"
+
+	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+)
+
+const requestTime = 30 * time.Millisecond
+
+// simulate runs work on a fake clock.
+func simulate(t *testing.T, work func(*testing.T)) {
+	// The shared zstd coders make channels at first use, which must not belong to one simulation.
+	bucket := faulty.New().Bucket(nil)
+	for i := range 50 {
+		put(t, bucket, partName(i, "csv"), uniqueFile(i, 1))
+	}
+	create(t, open(t, "", chunkdex.Options{DataBucket: bucket}), byRequestID, nil, 50)
+	find(t, open(t, "", chunkdex.Options{DataBucket: bucket}), guid(0), 1, smallColumns)
+	synctest.Test(t, work)
+}
+
+// A cost is what some work asked of a store, and of the processor.
+type cost struct {
+	requests, listings, trips int
+	cpu                       time.Duration
+}
+
+// A meter counts a bucket's requests. It works under synctest, where nothing
+// but the requests takes time, so that the time taken gives the round trips.
+type meter struct {
+	mu   sync.Mutex
+	cost *cost // nil outside measure, when requests take no time
+}
+
+func (m *meter) hook(_ context.Context, op faulty.Op) faulty.Fault {
+	m.mu.Lock()
+	counted := m.cost
+	if counted != nil {
+		counted.requests++
+		if op.Kind == faulty.List && !strings.Contains(op.Name, "manifests/") {
+			counted.listings++
+		}
+	}
+	m.mu.Unlock()
+	if counted != nil {
+		time.Sleep(requestTime)
+	}
+	return faulty.None
+}
+
+func (m *meter) count(into *cost) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.cost = into
+}
+
+func (m *meter) measure(work func()) (c cost) {
+	m.count(&c)
+	began, cpu := time.Now(), cpuTime()
+	work()
+	synctest.Wait()
+	m.count(nil)
+	c.trips, c.cpu = int(time.Since(began)/requestTime), cpuTime()-cpu
+	return c
+}
+
+// worst returns the larger of each figure.
+func (c cost) worst(o cost) cost {
+	return cost{max(c.requests, o.requests), max(c.listings, o.listings), max(c.trips, o.trips), max(c.cpu, o.cpu)}
+}
+
+func put(t *testing.T, b *blob.Bucket, name string, content []byte) {
+	check(t, b.WriteAll(t.Context(), name, content, &blob.WriterOptions{ContentType: "text/csv"}))
+}
