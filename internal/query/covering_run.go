@@ -3,7 +3,6 @@ package query
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -57,7 +56,7 @@ func (a *Answer) dropGiven(m *Match) {
 // index goes to fail, and does not end the run.
 func (r *run) readCovers(fail func(error)) {
 	for _, s := range r.covered {
-		c := &coverReading{run: r, segment: s, files: make([]atomic.Pointer[blobstore.Object], s.Counts.Chunks)}
+		c := &coverReading{run: r, segment: s, turn: make(chan struct{}, 1), files: make([]atomic.Pointer[blobstore.Object], s.Counts.Chunks)}
 		groups, section := s.cover.groups, s.cover.section
 		if b := r.bucketing; b != nil && b.Buckets == section.Buckets && slices.EqualFunc(b.Columns, section.Keys(), sameColumn) {
 			groups, c.bucketed = section.InBucket(groups, r.bucket), true
@@ -86,7 +85,7 @@ type coverReading struct {
 	segment  *SegmentPlan
 	bucketed bool // the run's bucket is one of the index's
 
-	mu    sync.Mutex                         // held while entries are fetched
+	turn  chan struct{}                      // holds a value while entries are fetched; a mutex would stop a fake clock
 	files []atomic.Pointer[blobstore.Object] // by chunk, once it is known
 }
 
@@ -95,8 +94,8 @@ var leftOut = &blobstore.Object{}
 
 // resolve finds the files of chunks.
 func (c *coverReading) resolve(chunks *roaring.Bitmap) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.turn <- struct{}{}
+	defer func() { <-c.turn }()
 	unknown := roaring.New()
 	for chunk := range roaring.Values(chunks) {
 		if !c.segment.Chunks.Contains(chunk) {
