@@ -158,6 +158,20 @@ func TestNarrowTestReadsMetadataOnceAndOneGroup(t *testing.T) {
 	}
 }
 
+func TestLargeMetadataOfOwnObjectsStaysOutOfTheTail(t *testing.T) {
+	s := newStore(t)
+	w := s.NewWriter(1, 0, nil)
+	defer w.Close()
+	ok(0, w.WriteEntries(ordered.Values([]Entry{{File: File{Name: "a", Chunks: 1}}})))
+	ok(w.PutObject(t.Context(), 1, strings.NewReader("object"), 6))
+	metadata := bytes.Repeat([]byte("m"), 2*tailSize)
+	w.SetMetadata(1, metadata)
+	r := cold(s, ok(w.Finish(t.Context())))
+	if !bytes.Equal(ok(r.Metadata(t.Context(), 1)), metadata) || r.Size-r.tailAt() > 1000 {
+		t.Errorf("the metadata differs, or the tail has %d bytes", r.Size-r.tailAt())
+	}
+}
+
 func TestTuningIsChecked(t *testing.T) {
 	for setting, valid := range map[string]bool{
 		"codec=s2": true, "encoding.rows=delta": true, "footers=stripe": true, "bloom=all": true, "group-rows=64": true,

@@ -126,6 +126,17 @@ func (w *Writer) Finish(ctx context.Context) (Segment, error) {
 		return Segment{}, errors.New("a segment needs its chunk table")
 	}
 	s := &w.segment
+	for _, index := range slices.Sorted(maps.Keys(w.metadata)) {
+		// What describes a section's own objects is read only with them, so it must not swell the tail.
+		if section, own := s.Sections[index], w.metadata[index]; len(section.Objects) > 0 && len(own) > tailSize {
+			section.Metadata = &[2]int64{w.keys.Size(), int64(len(own))}
+			s.Sections[index] = section
+			delete(w.metadata, index)
+			if _, err := w.keys.Write(own); err != nil {
+				return Segment{}, err
+			}
+		}
+	}
 	s.FactsAt = w.keys.Size()
 	s.ChunksAt = s.FactsAt + w.facts.Size()
 	s.MetadataAt = s.ChunksAt + w.chunks.Size()

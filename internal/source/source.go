@@ -3,11 +3,14 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
@@ -89,8 +92,20 @@ func (s *Scan) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	format := formats[slices.IndexFunc(formats, func(f chunks.Format) bool { return f.Detect(ends[0], ends[1]) })]
+	format := detect(s.Object.Name, ends[0], ends[1])
 	return format.Scan(ctx, file, s.Options, s.Columns, &sink{s, format.Name(), partitionsOf(s.Object.Name)})
+}
+
+// detect goes by content. Text can begin with a binary format's magic, but where
+// the name claims that format too, the file is a broken one of it, and no text.
+func detect(name string, head, tail []byte) chunks.Format {
+	switch extension := strings.ToLower(path.Ext(name)); {
+	case extension == ".parquet" && bytes.HasPrefix(head, []byte("PAR1")):
+		return parquet.Format
+	case extension == ".orc" && bytes.HasPrefix(head, []byte("ORC")):
+		return orc.Format
+	}
+	return formats[slices.IndexFunc(formats, func(f chunks.Format) bool { return f.Detect(head, tail) })]
 }
 
 type sink struct {
