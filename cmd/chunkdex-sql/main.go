@@ -115,7 +115,7 @@ func execute(ctx context.Context, script string, tableFlags, indexFlags []string
 	if err != nil {
 		return err
 	}
-	session, err := sql.Open(ctx, tables, options)
+	session, err := sql.NewSession(tables, options)
 	if err != nil {
 		return err
 	}

@@ -144,6 +144,9 @@ func (m *matcher) applyFlat(column *value.Vector, keep []bool) {
 	for row, null := range column.Nulls {
 		keep[row] = keep[row] && !null
 	}
+	if set := m.integers(); set != nil && column.Type.Kind == value.Int && set.apply(column, keep, m.negated) {
+		return
+	}
 	switch keys := m.keys(order.OfType(column.Type)); {
 	case column.Dict != nil:
 		m.applyDict(column, keep)

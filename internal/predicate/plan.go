@@ -25,6 +25,8 @@ type Leaf struct {
 	path, other value.Path
 	reading     order.Domain // in which text is compared
 	asDouble    bool
+	intsOnce    sync.Once
+	ints        *intSet
 	sets        sync.Map // from an order.Domain to its order.Set
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/kinds"
 	"github.com/chunkdex/chunkdex/internal/output"
 	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 func (s *Session) print(lines []string) error {
@@ -31,7 +32,6 @@ func (s *Session) explain(ctx context.Context, r *rewriting, tables []*table) er
 	for _, name := range slices.Sorted(maps.Keys(r.unused)) {
 		lines = append(lines, fmt.Sprintf("view %s: not used: %s", name, r.unused[name]))
 	}
-	lines = append(lines, r.notes...)
 	for _, sc := range r.scans {
 		cost, err := sc.explain(ctx)
 		if err != nil {
@@ -78,6 +78,10 @@ func (sc *scan) describe(cost *query.Explanation) []string {
 		add("%s", note)
 	}
 	for _, step := range cost.Steps {
+		if slices.ContainsFunc(t.indexes, func(index manifest.Index) bool { return index.Kind == kinds.Covering && index.Name == step.Index }) {
+			add("%s: used: %s", step.Index, step.Detail)
+			continue
+		}
 		add("%s: used: removed %d chunks, leaving %d%s", step.Index, step.Removed, step.Left, strings.TrimSuffix(" ("+step.Detail+")", " ()"))
 	}
 	if sc.informed {

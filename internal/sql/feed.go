@@ -39,8 +39,8 @@ type feed struct {
 	held []*duck.Chunk // that have been looked at, and come first
 }
 
-// startFeed reads some of a table's columns. plan may take its time.
-func startFeed(ctx context.Context, t *table, columns []int, plan func(context.Context) (*query.Plan, error)) *feed {
+// startFeed takes some of a table's columns from the matches that run gives.
+func startFeed(ctx context.Context, t *table, columns []int, run func(context.Context, func() query.Visitor) error) *feed {
 	f := &feed{table: t, ready: make(chan *duck.Chunk, readyChunks)}
 	for _, i := range columns {
 		f.columns, f.types = append(f.columns, t.columns[i]), append(f.types, t.columns[i].Type)
@@ -48,10 +48,7 @@ func startFeed(ctx context.Context, t *table, columns []int, plan func(context.C
 	ctx, f.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(f.ready)
-		p, err := plan(ctx)
-		if err == nil {
-			err = p.Run(ctx, func() query.Visitor { return func(m *query.Match) error { return f.visit(ctx, m) } })
-		}
+		err := run(ctx, func() query.Visitor { return func(m *query.Match) error { return f.visit(ctx, m) } })
 		if incomplete, ok := errors.AsType[*query.IncompleteError](err); ok {
 			t.report(incomplete.Problems)
 			err = nil

@@ -74,6 +74,7 @@ func (s *Session) lookUpJoins(ctx context.Context, scans []*scan) error {
 		if _, tried := complete[l.small]; whyNot == "" && !tried {
 			s.startOthers(scans, append(lookups, l))
 			l.small.start()
+			l.small.looked = true
 			if complete[l.small], err = l.small.ahead.hold(smallSide); err != nil {
 				return err
 			}
@@ -117,11 +118,13 @@ func (l lookup) whyNot(ctx context.Context) (string, error) {
 	if blind && bytesOf(small) <= large.Read.Bytes/blindRatio {
 		keys = 1
 	}
-	// At worst, the rows of the keys are strewn evenly.
+	// At worst a key's rows are strewn evenly, unless a covering index keeps them together.
 	rowsPerKey, err := l.large.table.rowsPerValue(ctx, l.Column)
-	chunks := float64(large.Read.Chunks)
-	share := chunks / float64(max(large.Total.Chunks, 1))
-	spared := math.Pow(1-1/max(chunks, 1), keys*rowsPerKey*share)
+	if b, covered := l.large.plan.Bucketing(); covered && l.large.table.hashedAsSeen(l.Column, b.Columns[0]) {
+		rowsPerKey = 1
+	}
+	kept, all := l.large.plan.Pieces()
+	spared := math.Pow(1-1/float64(max(kept, 1)), max(keys, 1)*rowsPerKey*float64(kept)/float64(max(all, 1)))
 	if spared < leastSaving || large.Read.Bytes == 0 {
 		return fmt.Sprintf("about %d keys would lead to %.0f%% of the chunks", l.small.rows, 100*(1-spared)), err
 	}

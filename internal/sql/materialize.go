@@ -70,7 +70,7 @@ func (s *Session) createView(ctx context.Context, name, text string) error {
 	if err != nil {
 		return err
 	}
-	v := &storedView{name: name, viewDetails: viewDetails{Query: text}}
+	v := &storedView{name: name, parsedView: &parsedView{}, viewDetails: viewDetails{Query: text}}
 	for _, t := range tables {
 		v.Inputs, v.tables = append(v.Inputs, viewInput{Table: t.Name}), append(v.tables, s.table(t.Name))
 	}
@@ -85,7 +85,7 @@ func (s *Session) createView(ctx context.Context, name, text string) error {
 
 // refreshView also mends a view whose copies are of different builds.
 func (s *Session) refreshView(ctx context.Context, old *storedView) error {
-	v := &storedView{name: old.name, viewDetails: viewDetails{Query: old.Query, Inputs: slices.Clone(old.Inputs)}}
+	v := &storedView{name: old.name, parsedView: &parsedView{}, viewDetails: viewDetails{Query: old.Query, Inputs: slices.Clone(old.Inputs)}}
 	for _, input := range old.Inputs {
 		t := s.table(input.Table)
 		if c := old.copyOf(input); c != nil {

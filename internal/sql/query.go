@@ -32,7 +32,6 @@ type rewriting struct {
 	scans  []*scan
 	views  []*storedView     // that it reads
 	unused map[string]string // why the other views are not read, by name
-	notes  []string
 }
 
 func (r *rewriting) close() {
@@ -47,6 +46,7 @@ func (s *Session) query(ctx context.Context, text string, run runner) error {
 	if err != nil {
 		return s.other(ctx, text, run)
 	}
+	faithful := q.Faithful(ctx)
 	tables, named, err := s.openFor(ctx, q)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (s *Session) query(ctx context.Context, text string, run runner) error {
 	switch {
 	case err != nil:
 		reason = "DuckDB cannot describe it"
-	case reason == "" && !q.Faithful(ctx):
+	case reason == "" && !faithful:
 		reason = "DuckDB does not print it as it was written"
 	}
 	for _, withViews := range []bool{true, false} {
@@ -170,10 +170,14 @@ func (s *Session) rewriteAndRun(ctx context.Context, q *syntax.Query, tables []*
 	if err := s.useViews(ctx, q, r, tables, named, withViews); err != nil {
 		return err
 	}
-	if r.scans, err = s.planScans(ctx, q.Analyze(s.catalog).Scans); err != nil {
+	analysis := q.Analyze(s.catalog)
+	if r.scans, err = s.planScans(ctx, analysis.Scans); err != nil {
 		return err
 	}
 	if err := s.lookUpJoins(ctx, r.scans); err != nil {
+		return err
+	}
+	if err := s.joinByBucket(ctx, analysis, r.scans); err != nil {
 		return err
 	}
 	for _, sc := range r.scans {

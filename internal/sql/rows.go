@@ -92,31 +92,31 @@ func (s *Session) writeRows(ctx context.Context, v *storedView) (*rowsFile, erro
 const downloadBytes = 64 << 20
 
 // download copies a view's rows to local disk, once, and checks them.
-func (s *Session) download(ctx context.Context, v *storedView) (path string, err error) {
+func (s *Session) download(ctx context.Context, v *storedView) (err error) {
 	store, object := v.copies[0].table.dataset.Index, v.copies[0].index.Objects[0]
-	if path = s.downloaded[store.URL(object.Name)]; path != "" {
-		return path, nil
+	if v.path != "" {
+		return nil
 	}
 	file, err := os.CreateTemp(s.db.Scratch, "view")
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	sum := newChecksum()
 	for at := int64(0); at < object.Size; at += downloadBytes {
 		parts, err := store.ReadRanges(ctx, object.Name, "", []blobstore.Range{{Offset: at, Length: min(downloadBytes, object.Size-at)}})
 		if err != nil {
-			return "", v.damaged(invindex.Blame(store, object.Name, err))
+			return v.damaged(invindex.Blame(store, object.Name, err))
 		}
 		if _, err := io.MultiWriter(file, sum).Write(parts[0]); err != nil {
-			return "", err
+			return err
 		}
 	}
 	if sum.Sum32() != object.Checksum {
-		return "", v.damaged(invindex.Blame(store, object.Name, wire.Corrupt("checksum mismatch")))
+		return v.damaged(invindex.Blame(store, object.Name, wire.Corrupt("checksum mismatch")))
 	}
-	s.downloaded[store.URL(object.Name)] = file.Name()
-	return file.Name(), nil
+	v.path = file.Name()
+	return nil
 }
 
 // damaged gives the remedy for a view, which is not that for a segment.

@@ -33,8 +33,13 @@ type scan struct {
 	cost     *query.Explanation
 	notes    []string
 
-	mu    sync.Mutex
-	ahead *feed // started before DuckDB has asked
+	looked bool    // its rows have been read for their keys
+	parts  []*scan // that DuckDB reads in its place
+	bucket *bucket // of a part
+
+	mu      sync.Mutex
+	started bool
+	ahead   *feed // started before DuckDB has asked
 }
 
 func (s *Session) newScan(ctx context.Context, t *table, mention *syntax.Scan) *scan {
@@ -119,20 +124,52 @@ func bytesOf(e *query.Explanation) int64 { return e.Read.Bytes + e.Scan.Bytes }
 
 // start begins reading, so that the tables' round trips overlap. DuckDB asks for one after another.
 func (sc *scan) start() {
-	if sc.ahead == nil {
-		plan := sc.plan
-		sc.ahead = startFeed(sc.ctx, sc.table, sc.columns, func(context.Context) (*query.Plan, error) { return plan, nil })
+	if sc.parts != nil {
+		sc.parts[0].start()
+		sc.parts[0].startLater()
+		return
 	}
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if !sc.started {
+		sc.started, sc.ahead = true, sc.read(sc.columns)
+	}
+}
+
+func (sc *scan) startLater() {
+	if sc.bucket != nil {
+		for _, part := range sc.bucket.later {
+			part.start()
+		}
+	}
+}
+
+func (sc *scan) read(columns []int) *feed {
+	plan := sc.plan
+	return startFeed(sc.ctx, sc.table, columns, func(ctx context.Context, newVisitor func() query.Visitor) (err error) {
+		if plan == nil || !slices.Equal(slices.Sorted(slices.Values(columns)), sc.columns) {
+			if plan, err = sc.planFor(ctx, columns); err != nil {
+				return err
+			}
+		}
+		if b := sc.bucket; b != nil {
+			return plan.RunBucket(ctx, b.Bucketing, b.number, newVisitor)
+		}
+		return plan.Run(ctx, newVisitor)
+	})
 }
 
 func (sc *scan) takeAhead() (f *feed) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	f, sc.ahead = sc.ahead, nil
+	f, sc.ahead, sc.started = sc.ahead, nil, true
 	return f
 }
 
 func (sc *scan) close() {
+	for _, part := range sc.parts {
+		part.close()
+	}
 	if f := sc.takeAhead(); f != nil {
 		f.close()
 	}
@@ -157,6 +194,7 @@ func (sc *scan) Open(columns []int) duck.Stream {
 	if len(sc.columns) == 0 {
 		columns = nil
 	}
+	defer sc.startLater()
 	places := make([]int, len(columns))
 	for i, column := range columns {
 		places[i] = slices.Index(sc.columns, column)
@@ -166,16 +204,10 @@ func (sc *scan) Open(columns []int) duck.Stream {
 	} else if f != nil {
 		f.close()
 	}
-	planned := sc.plan != nil && len(columns) == len(sc.columns) && !slices.Contains(places, -1)
 	for i := range places {
 		places[i] = i
 	}
-	return &stream{startFeed(sc.ctx, sc.table, columns, func(ctx context.Context) (*query.Plan, error) {
-		if planned {
-			return sc.plan, nil
-		}
-		return sc.planFor(ctx, columns)
-	}), places}
+	return &stream{sc.read(columns), places}
 }
 
 type stream struct {

@@ -52,14 +52,14 @@ type Session struct {
 	db     *duck.DB
 	tables []*table
 	// altered is why queries can no longer be rewritten, if an earlier statement has changed what they mean.
-	altered    string
-	building   bool              // a view
-	downloaded map[string]string // the local paths of views' rows, by URL
+	altered  string
+	building bool // a view
+	parsed   map[string]*parsedView
 }
 
-// Open starts DuckDB. It makes no request, and does not close the datasets.
-func Open(ctx context.Context, tables []Table, opts Options) (*Session, error) {
-	s := &Session{Options: opts, downloaded: map[string]string{}}
+// NewSession makes no request. The caller closes the datasets.
+func NewSession(tables []Table, opts Options) (*Session, error) {
+	s := &Session{Options: opts, parsed: map[string]*parsedView{}}
 	if s.Notice == nil {
 		s.Notice = func(string) {}
 	}
@@ -69,13 +69,15 @@ func Open(ctx context.Context, tables []Table, opts Options) (*Session, error) {
 		}
 		s.tables = append(s.tables, &table{name: t.Name, dataset: t.Dataset, coarse: map[string]bool{}, problems: map[string]string{}})
 	}
-	var err error
-	s.db, err = duck.Open(ctx)
-	return s, err
+	return s, nil
 }
 
 // Close frees DuckDB.
-func (s *Session) Close() { s.db.Close() }
+func (s *Session) Close() {
+	if s.db != nil {
+		s.db.Close()
+	}
+}
 
 func (s *Session) table(name string) *table {
 	if at := slices.IndexFunc(s.tables, func(t *table) bool { return syntax.SameName(t.name, name) }); at >= 0 {
@@ -98,6 +100,25 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 	statements := syntax.Split(script)
 	if len(statements) == 0 {
 		return errors.New("the query is empty")
+	}
+	// DuckDB starts, and parses, while the first requests are under way.
+	ahead, cancel := context.WithCancel(ctx)
+	for _, t := range s.tables {
+		if t.view == nil && syntax.Mentions(statements[0], t.name) {
+			t.startLooking(ahead)
+		}
+	}
+	defer func() {
+		cancel()
+		for _, t := range s.tables {
+			_ = t.awaitLook() // no statement has needed the table
+		}
+	}()
+	if s.db == nil {
+		var err error
+		if s.db, err = duck.Open(ctx); err != nil {
+			return err
+		}
 	}
 	for _, text := range statements {
 		result := &result{Output: out}
@@ -149,7 +170,7 @@ func (s *Session) mend(ctx context.Context, err error) (mended bool) {
 	misfit, _ := errors.AsType[*columnError](err)
 	for _, t := range s.tables {
 		switch {
-		case t.view == nil:
+		case t.syntax == nil:
 		case errors.Is(err, duck.ErrRange) && slices.Contains(t.columns, misfit.column) && !t.coarse[misfit.stored]:
 			s.Notice(fmt.Sprintf("column %q holds times outside the years 1678 to 2261, so it is read in microseconds", misfit.Name))
 			t.coarse[misfit.stored], t.syntax, mended = true, nil, true
@@ -157,6 +178,7 @@ func (s *Session) mend(ctx context.Context, err error) (mended bool) {
 			t.view, t.syntax, mended = nil, nil, true
 		}
 	}
+	clear(s.parsed)
 	return mended && s.altered == ""
 }
 

@@ -3,12 +3,10 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/query"
@@ -23,7 +21,7 @@ type table struct {
 	name    string
 	dataset *dataset.Dataset
 
-	// These are set once it has been looked at.
+	looking chan error // set while the next four are being found
 	view    *query.View
 	found   *query.Columns
 	digest  string
@@ -65,15 +63,29 @@ func (t *table) look(ctx context.Context) error {
 	return nil
 }
 
+func (t *table) startLooking(ctx context.Context) {
+	t.looking = make(chan error, 1)
+	go func(done chan<- error) { done <- t.look(ctx) }(t.looking)
+}
+
+func (t *table) awaitLook() (err error) {
+	if t.looking != nil {
+		err, t.looking = <-t.looking, nil
+	}
+	return err
+}
+
 // open makes tables known to DuckDB.
-func (s *Session) open(ctx context.Context, tables []*table) error {
-	g, gctx := errgroup.WithContext(ctx)
-	for i, t := range tables {
-		if t.view == nil && slices.Index(tables, t) == i {
-			g.Go(func() error { return t.look(gctx) })
+func (s *Session) open(ctx context.Context, tables []*table) (err error) {
+	for _, t := range tables {
+		if t.looking == nil && t.view == nil {
+			t.startLooking(ctx)
 		}
 	}
-	if err := g.Wait(); err != nil {
+	for _, t := range tables {
+		err = cmp.Or(err, t.awaitLook())
+	}
+	if err != nil {
 		return err
 	}
 	for _, t := range tables {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/kinds"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
@@ -43,8 +44,14 @@ type storedView struct {
 	whyNot  string
 	deleted bool
 
-	definition *syntax.Query
-	layout     *syntax.View
+	*parsedView
+}
+
+// A parsedView is what a session has worked out of one build.
+type parsedView struct {
+	definition    *syntax.Query
+	draft, layout *syntax.View
+	path          string // of its rows on local disk
 }
 
 type viewCopy struct {
@@ -56,9 +63,12 @@ type viewCopy struct {
 // storedViews returns the views that some of the tables have.
 func (s *Session) storedViews(tables []*table) (views []*storedView) {
 	for _, t := range s.tables {
+		if !slices.Contains(tables, t) {
+			continue
+		}
 		for i := range t.indexes {
 			index := &t.indexes[i]
-			if index.Kind != kinds.View || !slices.Contains(tables, t) {
+			if index.Kind != kinds.View {
 				continue
 			}
 			var details viewDetails
@@ -74,6 +84,14 @@ func (s *Session) storedViews(tables []*table) (views []*storedView) {
 	}
 	for _, v := range views {
 		v.judge()
+		key := fmt.Sprintf("%q", []string{v.ID, v.name})
+		for _, t := range v.tables {
+			key += duck.Name(t.name)
+		}
+		if s.parsed[key] == nil {
+			s.parsed[key] = &parsedView{}
+		}
+		v.parsedView = s.parsed[key]
 	}
 	return views
 }
@@ -236,12 +254,24 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 	if len(analysis.Scans) == 0 {
 		return "a smaller view answers the query", nil
 	}
+	definition, err := s.parse(ctx, v)
+	if err != nil {
+		return err.Error(), ctx.Err()
+	}
+	if v.draft == nil {
+		v.draft = syntax.DraftView(definition, s.catalog)
+	}
+	if match, whyNot := analysis.Match(v.draft); match == nil {
+		return whyNot, nil
+	}
+	var fetching sync.WaitGroup
+	defer fetching.Wait()
+	fetch := sync.OnceValue(func() error { return s.download(ctx, v) })
+	if v.size() <= cheapView {
+		fetching.Go(func() { _ = fetch() })
+	}
 	if v.layout == nil {
-		definition, err := s.parse(ctx, v)
-		if err == nil {
-			v.layout, err = syntax.NewView(ctx, definition, s.catalog)
-		}
-		if err != nil {
+		if v.layout, err = syntax.NewView(ctx, definition, s.catalog); err != nil {
 			return "", unfit(err)
 		}
 	}
@@ -254,11 +284,10 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 			return fmt.Sprintf("it has %d bytes, and the tables' own indexes lead to only %d", v.size(), direct), err
 		}
 	}
-	path, err := s.download(ctx, v)
-	if err != nil {
+	if err := fetch(); err != nil {
 		return "", err
 	}
-	stored, err := syntax.Parse(ctx, s.db, readStored(path, v.layout.Columns))
+	stored, err := syntax.Parse(ctx, s.db, readStored(v.path, v.layout.Columns))
 	if err != nil {
 		return "", unfit(err)
 	}

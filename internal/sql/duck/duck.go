@@ -63,7 +63,8 @@ func (db *DB) open(ctx context.Context) error {
 	if capi.Connect(db.database, &db.connection) != capi.StateSuccess || !db.registerScan() {
 		return errors.New("it refused a connection")
 	}
-	return db.Exec(ctx, "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+	// That optimizer makes some averages a sum over a count, so their last bit would depend on the plan.
+	return db.Exec(ctx, "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET disabled_optimizers = 'aggregate_function_rewriter'")
 }
 
 // Close frees the database.

@@ -316,31 +316,3 @@ func (b *block) aggregates() bool {
 	return len(b.list("group_sets")) > 0 || b.text("aggregate_handling") != "STANDARD_HANDLING" || b.child("having") != nil ||
 		some(b.afterGrouping().own(), isAggregate)
 }
-
-// Redirect makes the scan read the source with the given number.
-func (s *Scan) Redirect(source int) {
-	r := s.relation
-	r.become(node{
-		"type": "TABLE_FUNCTION", "alias": r.alias, "sample": r.node["sample"], "column_name_alias": r.node["column_name_alias"],
-		"function": call(duck.ScanFunction, integer(source)), "with_ordinality": "WITHOUT_ORDINALITY",
-	})
-}
-
-// PinNames gives aliases to the select lists' items, whose made-up names are their
-// text and would change with it. Without all, only inner ones that hold a subquery get one.
-func (q *Query) PinNames(ctx context.Context, all bool) error {
-	for query := range q.root.all() {
-		for _, item := range query.nodes("select_list") {
-			if !all && same(query, q.root) || item.text("alias") != "" || item.is("COLUMN_REF") || item.is("CONSTANT") || item.is("POSITIONAL_REFERENCE") ||
-				some(item.own(), func(n node) bool { return n.is("STAR") || multipliers[n.function()] }) || !all && !some(item.own(), ofClass("SUBQUERY")) {
-				continue
-			}
-			text, err := printQuery(ctx, q.db, selectFrom(nil, item))
-			if err != nil {
-				return err
-			}
-			item["alias"] = strings.TrimPrefix(text, "SELECT ")
-		}
-	}
-	return nil
-}

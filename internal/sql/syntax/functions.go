@@ -102,6 +102,8 @@ func whyUnsteady(n node) string {
 		return "a positional join is not deterministic"
 	case kind == "TABLE_FUNCTION" && !generators[n.child("function").function()], kind == "SHOW_REF":
 		return "it reads something other than its tables, so a change could not be noticed"
+	case n.isQuery() && some(node{"items": n["select_list"]}.own(), ofClass("COLLATE")):
+		return "a collation in its select list would be lost in storing it"
 	case !n.isQuery() || modifier(n, "ORDER") != nil:
 	case modifier(n, "LIMIT") != nil:
 		return "LIMIT without ORDER BY is not deterministic"

@@ -256,7 +256,7 @@ func (r *rebuilder) key(n node) (column int, isKey bool) {
 
 func (r *rebuilder) isLooseKey(n node) bool {
 	column, isKey := r.key(n)
-	return isKey && slices.ContainsFunc([]string{"FLOAT", "DOUBLE", "INTERVAL"}, func(name string) bool {
+	return isKey && r.Columns != nil && slices.ContainsFunc([]string{"FLOAT", "DOUBLE", "INTERVAL"}, func(name string) bool {
 		return strings.Contains(r.Columns[column].SQL, name)
 	})
 }

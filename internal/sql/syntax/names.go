@@ -5,17 +5,22 @@ package syntax
 import "slices"
 
 func (a *Analysis) reference(n node, in *scope) {
-	names := n.texts("column_names")
-	b := in.resolve(names, n)
+	b := in.resolve(n.texts("column_names"), n)
 	if b == nil || b.item != nil {
-		for _, name := range names {
-			a.loose = append(a.loose, fold(name))
-		}
+		a.doubt(n)
 	}
 	if b != nil {
 		if n[note] = b; b.item == nil && b.relation.scan != nil {
 			b.relation.scan.Columns = append(b.relation.scan.Columns, b.column)
 		}
+	}
+}
+
+// doubt takes a reference for one to any column that it could name.
+func (a *Analysis) doubt(n node) {
+	delete(n, note)
+	for _, name := range n.texts("column_names") {
+		a.loose = append(a.loose, fold(name))
 	}
 }
 
@@ -119,11 +124,11 @@ func (b *block) findOutputs() {
 }
 
 // resolveLateNames corrects the clauses in which an item's name comes before a column's.
-func (b *block) resolveLateNames() {
+func (a *Analysis) resolveLateNames(b *block) {
 	late := node{"having": b.node["having"], "qualify": b.node["qualify"], "modifiers": b.node["modifiers"]}
 	for n := range late.walk(func(n node) bool { return !n.isQuery() && !isAggregate(n) }) {
 		if bound := bindingOf(n); bound != nil && bound.contested {
-			delete(n, note)
+			a.doubt(n)
 		}
 	}
 	targets := modifier(b.node, "DISTINCT").nodes("distinct_on_targets")
@@ -135,7 +140,7 @@ func (b *block) resolveLateNames() {
 			matches := func(o output) bool { return SameName(o.name, names[0]) }
 			at := slices.IndexFunc(b.outputs, matches)
 			if b.outputs == nil || at >= 0 && slices.ContainsFunc(b.outputs[at+1:], matches) {
-				delete(n, note)
+				a.doubt(n)
 			} else if at >= 0 {
 				n[note] = &binding{item: integer(at + 1)}
 			}

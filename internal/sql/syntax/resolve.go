@@ -52,6 +52,7 @@ type block struct {
 	relations []*relation // the leaves of from
 	outputs   []output    // nil if they are unknown
 	merged    []string    // names in USING
+	divided   bool        // a join has been, by bucket
 	obscure   bool        // its bare names cannot be resolved
 }
 
@@ -175,7 +176,7 @@ func (a *Analysis) block(query node, outer *scope, with *definition) *block {
 		}
 	}
 	b.findOutputs()
-	b.resolveLateNames()
+	a.resolveLateNames(b)
 	return b
 }
 
@@ -257,7 +258,7 @@ func (a *Analysis) join(r *relation, with *definition) {
 		sides := [2]node{columnRef(name), columnRef(name)}
 		a.expression(sides[0], &scope{block: b, relations: left}, with)
 		a.expression(sides[1], &scope{block: b, relations: right}, with)
-		r.on = append(r.on, node{"class": "COMPARISON", "type": "COMPARE_EQUAL", "left": sides[0], "right": sides[1]})
+		r.on = append(r.on, equality(sides[0], sides[1]))
 		// The name means the left side's column, unless that may be absent.
 		b.merged = append(b.merged, fold(name))
 		b.obscure = b.obscure || r.text("join_type") == "RIGHT" || r.text("join_type") == "FULL"

@@ -23,7 +23,11 @@ func nextToken(text string, at int) token {
 		case strings.HasPrefix(rest, "\ufeff"):
 			at += len("\ufeff")
 		case strings.HasPrefix(rest, "--"):
-			at += strings.IndexAny(rest+"\n", "\r\n")
+			length := strings.IndexAny(rest, "\r\n")
+			if length < 0 {
+				length = len(rest)
+			}
+			at += length
 		case strings.HasPrefix(rest, "/*"):
 			length, closed := commentLength(rest)
 			if !closed {
@@ -104,6 +108,16 @@ func Split(script string) (statements []string) {
 			return statements
 		}
 	}
+}
+
+// Mentions reports whether a script has a name among its words.
+func Mentions(script, name string) bool {
+	for w := (&words{text: script}); w.rest() != ""; {
+		if SameName(w.name(), name) {
+			return true
+		}
+	}
+	return false
 }
 
 // A Verb is what a statement does.

@@ -6,17 +6,11 @@
 package syntax
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"iter"
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/chunkdex/chunkdex/internal/sql/duck"
 )
 
 // A node is an object of the tree. Its members are nodes, []any and scalars.
@@ -175,105 +169,6 @@ func (n node) become(other node) {
 	maps.Copy(n, other)
 }
 
-// A Query is one SELECT statement. Rewriting changes it.
-type Query struct {
-	db   *duck.DB
-	root node
-}
-
-// ErrNotQuery means that a text is not one SELECT statement that DuckDB gives a tree for.
-var ErrNotQuery = errors.New("it is not one SELECT statement")
-
-// Parse returns the tree of a query.
-func Parse(ctx context.Context, db *duck.DB, text string) (*Query, error) {
-	result, err := db.All(ctx, "SELECT json_serialize_sql("+duck.Text(text)+")")
-	if err != nil {
-		return nil, errors.Join(ErrNotQuery, err)
-	}
-	var decoded any
-	decoder := json.NewDecoder(strings.NewReader(string(result.Rows[0][0].Bytes())))
-	decoder.UseNumber()
-	if decoder.Decode(&decoded) != nil {
-		return nil, ErrNotQuery // too deep
-	}
-	tree, _ := copyOf(decoded).(node)
-	statements := tree.nodes("statements")
-	if len(statements) != 1 || len(statements[0].list("named_param_map")) > 0 {
-		return nil, ErrNotQuery
-	}
-	return &Query{db, statements[0].child("node")}, nil
-}
-
-// Clone returns a query that can be rewritten apart from q.
-func (q *Query) Clone() *Query { return &Query{q.db, q.root.clone()} }
-
-// SQL prints the query.
-func (q *Query) SQL(ctx context.Context) (string, error) { return printQuery(ctx, q.db, q.root) }
-
-func printQuery(ctx context.Context, db *duck.DB, query node) (string, error) {
-	tree, err := json.Marshal(node{"error": false, "statements": listOf(statementOf(query.clone()))})
-	if err != nil {
-		return "", err
-	}
-	result, err := db.All(ctx, "SELECT json_deserialize_sql("+duck.Text(string(tree))+")")
-	if err != nil {
-		return "", err
-	}
-	return result.Rows[0][0].String(), nil
-}
-
-// Faithful reports whether the query, once printed, is read as the same tree.
-func (q *Query) Faithful(ctx context.Context) bool {
-	text, err := q.SQL(ctx)
-	if err != nil {
-		return false
-	}
-	again, err := Parse(ctx, q.db, text)
-	return err == nil && spelling(again.root) == spelling(q.root)
-}
-
-// spelling is equal for trees that differ in nothing that has a meaning.
-func spelling(n node) string {
-	n = n.clone()
-	for inner := range n.all() {
-		if inner.is("TYPE") {
-			inner["type_name"] = strings.ToUpper(inner.text("type_name"))
-			delete(inner, "qualified_name")
-		}
-		delete(inner, "is_implicit")
-	}
-	text, _ := json.Marshal(n) // it was read from JSON
-	return string(text)
-}
-
-// Names returns the names that the query selects from, and those that it defines.
-// complete is false if it may also reach tables in other ways, as SHOW TABLES does.
-func (q *Query) Names() (names, defined []string, complete bool) {
-	complete = true
-	for n := range q.root.all() {
-		for _, entry := range n.child("cte_map").nodes("map") {
-			defined = append(defined, entry.text("key"))
-		}
-		switch n.text("type") {
-		case "BASE_TABLE":
-			name, ours := tableName(n)
-			names = append(names, name)
-			complete = complete && ours
-		case "TABLE_FUNCTION":
-			complete = complete && generators[n.child("function").function()]
-		case "SHOW_REF":
-			complete = complete && n.child("query") != nil
-		}
-	}
-	return names, defined, complete
-}
-
-// tableName reports whether a reference is to the schema that holds our tables.
-func tableName(table node) (name string, ours bool) {
-	qualifier := fold(table.text("catalog_name") + "." + table.text("schema_name"))
-	return table.text("table_name"), slices.Contains([]string{".", ".main", ".memory", "memory.main"}, qualifier)
-}
-
 // fold gives the form in which DuckDB compares names: only ASCII has a case.
 func fold(name string) string {
 	folded := []byte(name)
@@ -287,73 +182,3 @@ func fold(name string) string {
 
 // SameName reports whether two names are one to DuckDB.
 func SameName(a, b string) bool { return len(a) == len(b) && fold(a) == fold(b) }
-
-func statementOf(query node) node { return node{"node": query, "named_param_map": []any{}} }
-
-func selectFrom(from node, items ...node) node {
-	if from == nil {
-		from = node{"type": "EMPTY"}
-	}
-	return node{
-		"type": "SELECT_NODE", "modifiers": []any{}, "cte_map": node{"map": []any{}}, "select_list": listOf(items...), "from_table": from,
-		"group_expressions": []any{}, "group_sets": []any{}, "aggregate_handling": "STANDARD_HANDLING",
-	}
-}
-
-func derivedTable(query node, alias string) node {
-	return node{"type": "SUBQUERY", "alias": alias, "subquery": statementOf(query), "column_name_alias": []any{}}
-}
-
-func columnRef(names ...string) node {
-	return node{"class": "COLUMN_REF", "type": "COLUMN_REF", "column_names": listOf(names...)}
-}
-
-func constant(kind, text string) node {
-	return node{"class": "CONSTANT", "type": "VALUE_CONSTANT", "literal": node{"kind": kind, "text": text}}
-}
-
-func integer(n int) node { return constant("INTEGER", strconv.Itoa(n)) }
-
-func call(name string, arguments ...node) node {
-	list := []any{}
-	for _, argument := range arguments {
-		list = append(list, node{"name": "", "expression": argument})
-	}
-	return node{
-		"class": "FUNCTION", "type": "FUNCTION", "function_name": name, "qualified_name": node{"path": listOf(name)},
-		"order_bys": node{"type": "ORDER_MODIFIER", "orders": []any{}}, "arguments": list,
-	}
-}
-
-func named(n node, alias string) node {
-	n = maps.Clone(n)
-	n["alias"] = alias
-	return n
-}
-
-// allOf returns the conjunction of conditions, or nil if there are none.
-func allOf(conditions []node) node {
-	switch len(conditions) {
-	case 0:
-		return nil
-	case 1:
-		return conditions[0]
-	}
-	return node{"class": "CONJUNCTION", "type": "CONJUNCTION_AND", "children": listOf(conditions...)}
-}
-
-// terms splits a condition at each conjunction of one type.
-func terms(condition node, conjunction string) (all []node) {
-	if condition == nil {
-		return nil
-	}
-	if condition.text("type") != conjunction {
-		return []node{condition}
-	}
-	for _, child := range condition.nodes("children") {
-		all = append(all, terms(child, conjunction)...)
-	}
-	return all
-}
-
-func conjuncts(condition node) []node { return terms(condition, "CONJUNCTION_AND") }

@@ -56,48 +56,46 @@ func (q *Query) Tables(catalog Catalog) (tables []*Table, err error) {
 	return tables, nil
 }
 
-// Retarget makes each table of the query that the catalog knows go by the name
-// that the catalog gives it, in a form that no common table expression can hide.
-func (q *Query) Retarget(catalog Catalog) {
-	for _, s := range q.Analyze(catalog).Scans {
-		r := s.relation.node
-		r["alias"], r["catalog_name"], r["schema_name"], r["table_name"] = s.Alias, "memory", "main", s.Table.Name
-		r["qualified_name"] = node{"path": listOf("memory", "main", s.Table.Name)}
-	}
-}
-
-// Inline puts a view's definition wherever the query selects from its name.
-func (q *Query) Inline(name string, definition *Query) {
-	view := &Table{Name: name}
-	for _, s := range q.Analyze(func(other string) *Table {
-		if SameName(name, other) {
-			return view
-		}
-		return nil
-	}).Scans {
-		r, derived := s.relation.node, derivedTable(definition.root.clone(), s.Alias)
-		derived["sample"], derived["column_name_alias"] = r["sample"], r["column_name_alias"]
-		r.become(derived)
-	}
-}
-
 // NewView works out what is stored for a definition that binds.
 func NewView(ctx context.Context, definition *Query, catalog Catalog) (*View, error) {
+	v := newView(definition, catalog)
+	var err error
+	if !v.whole && v.grouped {
+		err = v.findSummedTypes(ctx, definition.db)
+	}
+	if err == nil && !v.whole {
+		if err = v.store(ctx, definition.db, v.divide()); err == nil && v.servesItself() {
+			return v, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.whole = true
+	return v, v.store(ctx, definition.db, v.block.node)
+}
+
+// DraftView is NewView without asking DuckDB for types, which takes long. What
+// does not match the draft does not match the view; it is good for nothing else.
+func DraftView(definition *Query, catalog Catalog) *View {
+	v := newView(definition, catalog)
+	if !v.whole {
+		v.divide()
+		v.whole = !v.servesItself()
+	}
+	return v
+}
+
+func newView(definition *Query, catalog Catalog) *View {
 	q := definition.Clone()
 	q.Analyze(catalog)
 	b := blockOf(q.root)
-	v := &View{block: b, labels: labels{}.with(b.relations), spelling: spelling(q.root), whole: !b.divisible()}
-	if !v.whole {
-		if err := v.divide(ctx, q.db); err != nil {
-			return nil, err
-		}
-		rebuilt, _ := v.rebuild(b)
-		v.whole = rebuilt == nil
-	}
-	if v.whole {
-		return v, v.store(ctx, q.db, q.root)
-	}
-	return v, nil
+	return &View{block: b, labels: labels{}.with(b.relations), spelling: spelling(q.root), whole: !b.divisible(), grouped: b.aggregates()}
+}
+
+func (v *View) servesItself() bool {
+	rebuilt, _ := v.rebuild(v.block)
+	return rebuilt != nil
 }
 
 func (b *block) divisible() bool {
@@ -157,9 +155,10 @@ func (v *View) selecting(items []node) node {
 	return query
 }
 
-func (v *View) divide(ctx context.Context, db *duck.DB) error {
+// divide finds the keys and parts, and returns the query that computes them.
+func (v *View) divide() node {
 	b := v.block
-	v.grouped, v.keys, v.parts = b.aggregates(), map[string]int{}, map[string]int{}
+	v.keys, v.parts = map[string]int{}, map[string]int{}
 	var items []node
 	add := func(into map[string]int, n node) {
 		form := v.labels.expression(n)
@@ -171,7 +170,7 @@ func (v *View) divide(ctx context.Context, db *duck.DB) error {
 		for _, o := range b.outputs {
 			add(v.keys, o.expression)
 		}
-		return v.store(ctx, db, v.selecting(append(items, integer(1))))
+		return v.selecting(append(items, integer(1))) // which has a column even if it has no key
 	}
 	for _, key := range b.groups() {
 		add(v.keys, key)
@@ -180,12 +179,8 @@ func (v *View) divide(ctx context.Context, db *duck.DB) error {
 	for i := range items {
 		numbers, positions = append(numbers, integer(i+1)), append(positions, i)
 	}
-	aggregates := slices.DeleteFunc(slices.Collect(b.afterGrouping().own()), func(n node) bool { return !isAggregate(n) })
-	if err := v.findSummedTypes(ctx, db, aggregates); err != nil {
-		return err
-	}
 	add(v.parts, call("count_star"))
-	for _, n := range aggregates {
+	for _, n := range v.aggregates() {
 		if argument, state := v.averaged(v.labels, n); state != nil {
 			add(v.parts, recalled(n, "sum", argument))
 			add(v.parts, recalled(n, "count", argument))
@@ -200,12 +195,16 @@ func (v *View) divide(ctx context.Context, db *duck.DB) error {
 	if having := b.child("having"); having != nil {
 		query["having"] = spelt(having)
 	}
-	return v.store(ctx, db, query)
+	return query
 }
 
-func (v *View) findSummedTypes(ctx context.Context, db *duck.DB, aggregates []node) error {
+func (v *View) aggregates() []node {
+	return slices.DeleteFunc(slices.Collect(v.block.afterGrouping().own()), func(n node) bool { return !isAggregate(n) })
+}
+
+func (v *View) findSummedTypes(ctx context.Context, db *duck.DB) error {
 	var arguments, items []node
-	for _, n := range aggregates {
+	for _, n := range v.aggregates() {
 		if (n.function() == "sum" || isAverage(n)) && len(n.arguments()) == 1 {
 			arguments, items = append(arguments, n.arguments()[0]), append(items, spelt(n.arguments()[0]))
 		}
@@ -237,7 +236,7 @@ func (v *View) averaged(l labels, n node) (argument node, state *averageState) {
 	argument = n.arguments()[0]
 	var precision int
 	switch of := v.summed[l.expression(argument)]; {
-	case of == "FLOAT" || of == "DOUBLE":
+	case v.summed == nil || of == "FLOAT" || of == "DOUBLE":
 		state = &averageState{"DOUBLE", "DOUBLE"}
 	case of == "TINYINT" || of == "UTINYINT" || of == "SMALLINT":
 		state = &averageState{"SMALLINT", "BIGINT"}
