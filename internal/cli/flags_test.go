@@ -42,6 +42,7 @@ func TestLists(t *testing.T) {
 		"pasted":             "\ta1\u00a0\n\u200bé 2 \n",
 		"joined, with marks": "\ufeffa1\r\n\ufeffé 2\r\n",
 		"spreadsheet":        "sep=;\r\n\"a1\"\r\n\"\"\r\n\"\xe9 2\"\r\n",
+		"empty columns":      "a1,,\n,,\n\"é 2\",,\n",
 		"UTF-16LE":           "a\x001\x00\n\x00\xe9\x00 \x002\x00",
 		"UTF-16BE":           "\xfe\xff\x00a\x001\x00\n\x00\xe9\x00 \x002",
 	} {

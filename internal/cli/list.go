@@ -73,11 +73,29 @@ func parseList(name string, data []byte) (*list, error) {
 		if len(l.values) == 0 && len(line) == len("sep=,") && strings.HasPrefix(line, "sep=") {
 			continue
 		}
-		if line = unquote(line); line != "" {
+		if line != "" {
 			l.values = append(l.values, line)
 		}
 	}
+	dropSeparators(l.values)
+	for i, line := range l.values {
+		l.values[i] = unquote(line)
+	}
+	l.values = slices.DeleteFunc(l.values, func(v string) bool { return v == "" })
 	return l, nil
+}
+
+// dropSeparators removes the commas or semicolons that end every line, or all but the last.
+func dropSeparators(lines []string) {
+	for _, separator := range []string{",", ";"} {
+		at := slices.IndexFunc(lines, func(line string) bool { return !strings.HasSuffix(line, separator) })
+		if at >= 0 && (at < len(lines)-1 || at < 2) {
+			continue
+		}
+		for i, line := range lines {
+			lines[i] = strings.TrimRight(line, separator+" ")
+		}
+	}
 }
 
 func isPadding(r rune) bool {
