@@ -14,7 +14,10 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-var errDeadRemain = errors.New("segments still hold deleted files, which keep arriving or belong to an index of a later release; run purge again")
+var (
+	errDeadRemain = errors.New("segments still hold deleted files, which keep arriving or belong to an index of a later release; run purge again")
+	errUnsettled  = errors.New("a file keeps changing, so the index may still hold what it once had; run purge again")
+)
 
 // viewDetails is what the SDK needs of a materialized view's definition.
 type viewDetails struct {
@@ -93,6 +96,8 @@ func (ds *Dataset) erase(ctx context.Context) (*manifest.Manifest, error) {
 	refreshed, err := indexer.Refresh(ctx, ds.d, begun, indexer.RefreshOptions{})
 	if err == nil && refreshed.Unfinished {
 		err = context.DeadlineExceeded
+	} else if err == nil && refreshed.Unsettled {
+		err = errUnsettled
 	}
 	if err == nil {
 		_, err = indexer.Compact(ctx, ds.d, nil, indexer.Erasing)

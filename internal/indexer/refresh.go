@@ -41,6 +41,8 @@ type Refreshed struct {
 	Indexed, Removed, Rows int64
 	Unfinished             bool
 	Warnings               []string
+	// Unsettled means that some file kept changing, and may still have its old record.
+	Unsettled bool
 	// Unread says why files could not be read. One that has not changed keeps its
 	// old record, so the index itself may not tell.
 	Unread map[string]string
@@ -75,6 +77,7 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 			return nil, err
 		}
 		if err == nil && (!r.again || r.result.Unfinished || pass == dataset.MaxRetries) {
+			r.result.Unsettled = r.again
 			break
 		}
 		r.opts.Full = r.opts.Full && retry

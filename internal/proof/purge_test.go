@@ -2,6 +2,7 @@ package proof
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -212,6 +213,27 @@ func TestPurgeForgetsNamesThatBoundRanges(t *testing.T) {
 	if got := l.traces(); len(got) > 0 {
 		t.Errorf("after the purge, there are traces in %q", got)
 	}
+}
+
+// Rival commits keep the purge looking again at a file that never holds still.
+func TestPurgeFailsRatherThanLeaveATrace(t *testing.T) {
+	scripted(t, "", func(l *lake) {
+		l.put("m.csv", []byte(markedRows))
+		check(ingest(l.Context(), l.open(nil), "m.csv"))
+		edition := 1
+		l.write("m.csv", edition, 1)
+		_, err := l.open(func(ctx context.Context, op faulty.Op) faulty.Fault {
+			if requestOf(faulty.Put, ".segment")(op) {
+				edition++
+				l.write("m.csv", edition, 1)
+				must(l.open(nil).Rollback(ctx, must(newestManifest(l)).Version))
+			}
+			return faulty.None
+		}).Purge(l.Context())
+		if got := l.traces(); err == nil && len(got) > 0 {
+			l.Errorf("the purge succeeded, and left traces in %q", got)
+		}
+	})
 }
 
 // The writer read the file before it was deleted, and commits after the purge has listed the folder.

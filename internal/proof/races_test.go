@@ -80,6 +80,26 @@ func TestReaderOvertakenByVacuum(t *testing.T) {
 	}
 }
 
+// A copy spreads a file's rows over buckets, so some are out when the rest go missing.
+func TestReaderOfACoveringIndexOvertakenByVacuum(t *testing.T) {
+	for skipped := range int64(2) {
+		synctest.Test(t, func(t *testing.T) {
+			l := unindexedLake(t)
+			l.write("large.csv", 1, 3000)
+			must(l.open(nil).Create(t.Context(), chunkdex.Definition{Covering: []chunkdex.CoveringIndex{{Name: "copy", Columns: []string{"id"}, Include: []string{"n"}}}}, nil))
+			l.add("c.csv", 1, 3)
+			l.add("b.csv", 3, 3)
+			var reads atomic.Int64
+			resume := l.pausing(func(op faulty.Op) bool { return requestOf(faulty.Read, ".part")(op) && reads.Add(1) > skipped },
+				func(ds *chunkdex.Dataset) error { return l.ask(ds, covered(0, 9999), false) })
+			l.collect()
+			if err := resume(); err != nil && !errors.As(err, new(*chunkdex.IncompleteError)) {
+				t.Error(err)
+			}
+		})
+	}
+}
+
 func TestWriterOvertakenByVacuum(t *testing.T) {
 	writers := map[string]func(context.Context, *chunkdex.Dataset) error{
 		"ingest":  func(ctx context.Context, ds *chunkdex.Dataset) error { return ingest(ctx, ds, "k.csv") },
