@@ -39,7 +39,7 @@ type Definition struct {
 	// An empty string removes the ones before it.
 	Only, Skip []string
 
-	// ChunkRows is about how many rows a chunk of Parquet has. The default is 20,000.
+	// ChunkRows is about how many rows a chunk has. The default is 20,000, and for text no limit.
 	ChunkRows int64
 	// ChunkBytes is about how many bytes a chunk of text has. The default is 1 MiB.
 	ChunkBytes int64
@@ -151,6 +151,9 @@ func withColumns(columns, more []string) []string {
 // addIndex reports whether next lacked the index.
 func addIndex(next *manifest.Manifest, index manifest.Index, revive bool) (bool, error) {
 	named := func(name string) bool {
+		if revive && (index.Kind == kinds.Key || index.Kind == kinds.Tokens) {
+			return name == index.Name // a file may have columns that differ only in case
+		}
 		return sameColumn(strings.Replace(name, ":", ".", 1), strings.Replace(index.Name, ":", ".", 1))
 	}
 	at := slices.IndexFunc(next.Indexes, func(old manifest.Index) bool { return named(old.Name) })

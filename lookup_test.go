@@ -122,6 +122,10 @@ func TestMistakesAreNeverNoMatch(t *testing.T) {
 	if _, err := gathered(ds.Query(t.Context(), byWhere("user = 'many'")).Rows()); err == nil {
 		t.Error("a literal that is no number was compared with numbers")
 	}
+	narrowed := ds.Query(t.Context(), chunkdex.Query{Values: []string{"k1"}, Only: []string{"data/*"}})
+	if ok(gathered(narrowed.Rows())); len(narrowed.Summary().Warnings) != 1 {
+		t.Errorf("a glob that matches no file: %+v", narrowed.Summary())
+	}
 	l.put("b.csv", "usr,v\n1,x\n")
 	wantRows(t, ds, byWhere("usr = 1"), `{"usr":"1","v":"x"}`)
 
@@ -133,6 +137,14 @@ func TestMistakesAreNeverNoMatch(t *testing.T) {
 	if _, err := gathered(ds.Query(t.Context(), byValue("k1")).Rows()); !errors.Is(err, chunkdex.ErrNoColumn) {
 		t.Errorf("a key that was misspelt before there were files: %v", err)
 	}
+}
+
+func TestKeysThatDifferInCase(t *testing.T) {
+	l := newTestLake(t, map[string]string{"a.jsonl": `{"id":"k1","ID":"k2"}`})
+	l.create(chunkdex.Definition{Keys: []string{"id"}})
+	ds := l.create(chunkdex.Definition{Keys: []string{"ID"}})
+	wantRows(t, ds, byValue("k2"), `{"id":"k1","ID":"k2"}`)
+	wantRows(t, ds, chunkdex.Query{Keys: []string{"id"}, Values: []string{"k2"}})
 }
 
 func TestFreshness(t *testing.T) {

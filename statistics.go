@@ -18,20 +18,20 @@ import (
 // Rows and Nulls are exact, and the rest are estimates. Values are given as a
 // row prints them, and long text is shortened.
 type Statistics struct {
-	Column    string          `json:"column"`
-	Rows      int64           `json:"rows"`
-	Nulls     int64           `json:"nulls"`
-	Distinct  int64           `json:"distinct"`
-	Min       string          `json:"min"`
-	Max       string          `json:"max"`
-	Histogram []Bucket        `json:"histogram"` // of about equal depth
-	Frequent  []FrequentValue `json:"frequent"`
+	Column    string            `json:"column"`
+	Rows      int64             `json:"rows"`
+	Nulls     int64             `json:"nulls"`
+	Distinct  int64             `json:"distinct"`
+	Min       string            `json:"min"`
+	Max       string            `json:"max"`
+	Histogram []HistogramBucket `json:"histogram"` // of about equal depth
+	Frequent  []FrequentValue   `json:"frequent"`
 	// LackingFiles are recorded but not counted, until a refresh.
 	LackingFiles int64 `json:"lacking_files"`
 }
 
-// A Bucket counts the rows from Low to High, both included.
-type Bucket struct {
+// A HistogramBucket counts the rows from Low to High, both included.
+type HistogramBucket struct {
 	Low  string `json:"low"`
 	High string `json:"high"`
 	Rows int64  `json:"rows"`
@@ -69,7 +69,7 @@ func (ds *Dataset) Statistics(ctx context.Context, columns ...string) ([]Statist
 }
 
 func describeColumn(ctx context.Context, s *dataset.Snapshot, index *manifest.Index, column string) (Statistics, error) {
-	described := Statistics{Column: column, Histogram: []Bucket{}, Frequent: []FrequentValue{}, LackingFiles: indexStatus(s, index, true).Lacking}
+	described := Statistics{Column: column, Histogram: []HistogramBucket{}, Frequent: []FrequentValue{}, LackingFiles: indexStatus(s, index, true).Lacking}
 	sketches, err := dataset.EachSegment(ctx, s, func(ctx context.Context, r *invindex.Reader) ([][]byte, error) {
 		return liveSketches(ctx, s, r, index, value.Fold(column))
 	})
@@ -89,7 +89,7 @@ func describeColumn(ctx context.Context, s *dataset.Snapshot, index *manifest.In
 	described.Rows, described.Nulls, described.Distinct = summary.Rows, summary.Nulls, summary.Distinct
 	described.Min, described.Max = summary.Min.String(), summary.Max.String()
 	for _, bucket := range summary.Histogram {
-		described.Histogram = append(described.Histogram, Bucket{bucket.Low.String(), bucket.High.String(), bucket.Rows})
+		described.Histogram = append(described.Histogram, HistogramBucket{bucket.Low.String(), bucket.High.String(), bucket.Rows})
 	}
 	for _, frequent := range summary.Frequent {
 		described.Frequent = append(described.Frequent, FrequentValue{frequent.Value.String(), frequent.Rows})

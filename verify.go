@@ -19,6 +19,8 @@ type VerifyResult struct {
 	Version        int64
 	Objects, Bytes int64 // of the index
 	Files, Rows    int64 // compared with a scan
+	// Changed counts the files that were not compared, since they have changed or gone.
+	Changed int64
 }
 
 // Verify reads every object of the last hundred versions, and checks every
@@ -40,6 +42,6 @@ func (ds *Dataset) Verify(ctx context.Context, opts *VerifyOptions) (*VerifyResu
 		if err != nil {
 			return nil, err
 		}
-		return &VerifyResult{s.Version, report.Objects, report.Bytes, report.Files, report.Rows}, nil
+		return &VerifyResult{s.Version, report.Objects, report.Bytes, report.Files, report.Rows, report.Changed}, nil
 	})
 }

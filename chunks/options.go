@@ -3,7 +3,7 @@ package chunks
 // Options say how files are cut and settle what their content leaves open.
 // They are stored with the index. The zero value works for most files.
 type Options struct {
-	ChunkRows  int64 `json:"chunk_rows,omitempty"`  // about how many rows a chunk of a columnar file has
+	ChunkRows  int64 `json:"chunk_rows,omitempty"`  // about how many rows a chunk has; text heeds it only if it is set
 	ChunkBytes int64 `json:"chunk_bytes,omitempty"` // about how many bytes a chunk of text has
 
 	Format    string   `json:"format,omitempty"`     // --input-format: how to read text, in place of detection

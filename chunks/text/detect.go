@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
@@ -45,13 +46,20 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 		l.locale = value.DecimalPoint
 		return l, nil
 	}
-	hints := s.hints
-	hints.Legacy, hints.Named = l.legacy, delimiterByName(name)
+	hints, ending := s.hints, extension(name)
+	hints.Legacy, hints.Named = l.legacy, namedDelimiters[ending]
 	l.locale = hints.Locale
 	if s.lines || hints.Named == 0 && logs.IsApplicationLog(sample, edge) {
 		return l, nil
 	}
 	shape, err := delimited.Sniff(sample, edge, hints)
+	stated := hints.NoHeader || hints.HeaderLine > 0 || len(hints.Columns) > 0
+	if slices.Contains(logExtensions, ending) && !stated && (shape == nil || len(shape.Names) == 1) {
+		return l, nil
+	}
+	if shape == nil && err == nil && slices.Contains(structuredExtensions, ending) && !rows.IsBlank(bytes.TrimSpace(sample)) {
+		err = chunks.Faultf("its name ends in %s, but it holds other text: replace it, leave it out with --skip, or pass --input-format lines", ending)
+	}
 	if shape == nil {
 		return l, err
 	}
@@ -60,19 +68,19 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 	return l, nil
 }
 
-// delimiterByName returns the delimiter that a file's name suggests, or 0.
-func delimiterByName(name string) byte {
+// extension returns a name's ending in lower case, after any that tell of compression.
+func extension(name string) string {
 	name = strings.ToLower(name)
-	for {
-		switch ext := path.Ext(name); ext {
-		case ".gz", ".gzip", ".zst", ".zstd":
-			name = strings.TrimSuffix(name, ext)
-		case ".csv":
-			return ','
-		case ".tsv", ".tab":
-			return '\t'
-		default:
-			return 0
-		}
+	for slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd"}, path.Ext(name)) {
+		name = strings.TrimSuffix(name, path.Ext(name))
 	}
+	return path.Ext(name)
 }
+
+// What a name suggests, where content leaves it open.
+var (
+	namedDelimiters = map[string]byte{".csv": ',', ".tsv": '\t', ".tab": '\t'}
+	logExtensions   = []string{".log", ".out", ".err"}
+	// A file with one of these endings that holds mere lines is broken, as a saved error page is.
+	structuredExtensions = []string{".parquet", ".orc", ".json", ".jsonl", ".ndjson"}
+)

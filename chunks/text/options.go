@@ -3,6 +3,7 @@ package text
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ func CheckOptions(opts chunks.Options) error {
 // settings are Options as the readers want them.
 type settings struct {
 	chunkBytes  int64
+	chunkRows   int64
 	json, lines bool
 	form        charset.Form
 	encoding    string
@@ -39,7 +41,7 @@ func parseOptions(opts chunks.Options) (s settings, err error) {
 	if opts.ChunkBytes < 0 {
 		return s, fmt.Errorf("--chunk-bytes must be 1 or more, not %d", opts.ChunkBytes)
 	}
-	s.chunkBytes = cmp.Or(opts.ChunkBytes, chunks.DefaultChunkBytes)
+	s.chunkBytes, s.chunkRows = cmp.Or(opts.ChunkBytes, chunks.DefaultChunkBytes), cmp.Or(opts.ChunkRows, math.MaxInt64)
 
 	switch strings.ToLower(opts.Format) {
 	case "", "auto":

@@ -37,7 +37,7 @@ func (format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, colu
 		return err
 	}
 
-	s := scanner{buffers: bufferPool.Get().(*buffers), text: text, sink: sink, chunkBytes: settings.chunkBytes}
+	s := scanner{buffers: bufferPool.Get().(*buffers), text: text, sink: sink, chunkBytes: settings.chunkBytes, chunkRows: settings.chunkRows}
 	s.visit = sink.Batch
 	defer s.release()
 	form := charset.SniffForm(head, settings.form)
@@ -68,6 +68,7 @@ type scanner struct {
 	layout     []byte
 	plain      bool
 	chunkBytes int64
+	chunkRows  int64
 	sink       chunks.Sink
 
 	// Where the current chunk begins.
@@ -122,7 +123,7 @@ func (s *scanner) begin() {
 }
 
 func (s *scanner) full() bool {
-	return s.in.Offset()-s.offset >= s.chunkBytes &&
+	return (s.in.Offset()-s.offset >= s.chunkBytes || s.out.Row-s.row >= s.chunkRows) &&
 		(s.point == nil || s.text.Consumed()-s.consumed >= checkpointShare*s.point.Weight())
 }
 

@@ -67,7 +67,7 @@ func coveringFlags(command *cobra.Command, covering *chunkdex.CoveringIndex) {
 }
 
 func tuningFlags(command *cobra.Command, def *chunkdex.Definition) {
-	once(command, &def.ChunkRows, "chunk-rows", parseCount, "about `N` rows in a chunk of Parquet (default 20000)")
+	once(command, &def.ChunkRows, "chunk-rows", parseCount, "about `N` rows in a chunk (default 20000; text is cut by bytes unless this is set)")
 	once(command, &def.ChunkBytes, "chunk-bytes", func(text string) (int64, error) {
 		bytes, err := parseSize(text)
 		if err == nil && bytes == 0 {
@@ -143,7 +143,7 @@ func (a *app) refresh(c call, run func(context.Context, *chunkdex.RefreshOptions
 		return err
 	}
 	summary := "Nothing to index."
-	if done.Indexed > 0 || done.Unfinished {
+	if done.Indexed > 0 || done.Unfinished || len(done.Unreadable) > 0 {
 		summary = "Indexed " + count(done.Indexed, "file") + " (" + count(done.Rows, "row") + ") in " + elapsed(time.Since(began)) + "."
 	}
 	if done.Removed > 0 {

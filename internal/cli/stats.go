@@ -76,7 +76,7 @@ func (a *app) drawStatistics(s chunkdex.Statistics, first bool) {
 
 // barHeights returns each bucket's rows or, for ranges of numbers or times, their density.
 // Buckets are of about equal depth, so only that shows the column's shape.
-func barHeights(buckets []chunkdex.Bucket) (heights []float64, title string) {
+func barHeights(buckets []chunkdex.HistogramBucket) (heights []float64, title string) {
 	var densities []float64
 	for i, bucket := range buckets {
 		end := bucket.High
@@ -91,7 +91,7 @@ func barHeights(buckets []chunkdex.Bucket) (heights []float64, title string) {
 			densities = append(densities, float64(bucket.Rows)/width)
 		}
 	}
-	if len(densities) < len(buckets) || !slices.ContainsFunc(buckets, func(b chunkdex.Bucket) bool { return b.Low != b.High }) {
+	if len(densities) < len(buckets) || !slices.ContainsFunc(buckets, func(b chunkdex.HistogramBucket) bool { return b.Low != b.High }) {
 		return heights, "Histogram"
 	}
 	return densities, "Histogram (bars show density)"

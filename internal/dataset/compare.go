@@ -40,6 +40,8 @@ type Comparison struct {
 	All bool
 	// PassedOver, if set, is told of each object that is not data.
 	PassedOver func(name, reason string)
+	// Chosen, if set, is told of each file that is part of the dataset and within Only.
+	Chosen func()
 }
 
 // A piece is the listed files whose names are in [from, until).
@@ -158,6 +160,9 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 			}
 			if sum.Files >= s.Ranges[at].Files+listingPage && !cut(object.Name) {
 				return
+			}
+			if c.Chosen != nil && c.Only.Allows(object.Name) {
+				c.Chosen()
 			}
 			p.files = append(p.files, object)
 			sum.Add(1, object.Name, object.Version)

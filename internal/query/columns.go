@@ -167,10 +167,10 @@ func (v *View) appendFileSchemas(ctx context.Context, parts []namedSchema, chang
 func (v *View) countIndexed(ctx context.Context, c *Columns, changes *Changes) error {
 	var untyped []string
 	ambiguous := false // a fact also counts the members that a dotted name reaches
-	for _, column := range c.Schema.Columns {
+	for _, column := range c.Columns {
 		if column.Kinds&value.KindsOf(value.Cell, value.Numeral) != 0 && !column.Kinds.Has(value.JSON) {
 			untyped = append(untyped, value.Fold(column.Name))
-			ambiguous = ambiguous || strings.Contains(column.Name, ".") && slices.ContainsFunc(c.Schema.Columns, func(other *schema.Column) bool {
+			ambiguous = ambiguous || strings.Contains(column.Name, ".") && slices.ContainsFunc(c.Columns, func(other *schema.Column) bool {
 				return len(other.Children) > 0 && value.NewPath(column.Name).Reaches(other.Name)
 			})
 		}

@@ -179,7 +179,7 @@ func (r *run) mayScan(name string, size int64) (allowed bool) {
 		if allowed = r.MaxScan == nil || a.scanBytes+size <= *r.MaxScan; allowed {
 			a.scanBytes, a.Scanned = a.scanBytes+size, a.Scanned+1
 		} else {
-			a.problems[name] = "it is not indexed, and reading it would pass --max-scan; run `chunkdex refresh`"
+			a.problems[name] = "no index narrows it down, and reading it would pass --max-scan; run `chunkdex refresh`, or index the column"
 		}
 	})
 	return allowed
@@ -314,22 +314,23 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 	case err != nil:
 		again.object.Name = name
 	case now.Version == "":
-		r.warnGone(name)
+		r.warnMoved(name, "has been deleted")
 	case r.mayScan(name, now.Size):
+		r.warnMoved(name, "has changed, and is read as it is now")
 		err = scan(again)
 	}
 	return r.settle(again, err, tries+1, scan)
 }
 
-// warnGone tells of a file that a version holds and the folder no longer does.
-func (r *run) warnGone(name string) {
+// warnMoved tells of a file that is no longer as a version holds it.
+func (r *run) warnMoved(name, how string) {
 	const most = 10
 	if a := r.answer; !r.View.Freshness.lists() {
 		a.update(func() {
 			if len(a.Warnings) < most {
-				a.Warnings = append(a.Warnings, fmt.Sprintf("%s may have matched, but has been deleted since version %d", r.View.Dataset.Data.URL(name), a.Version))
+				a.Warnings = append(a.Warnings, fmt.Sprintf("%s may have matched in version %d, but %s", r.View.Dataset.Data.URL(name), a.Version, how))
 			} else if len(a.Warnings) == most {
-				a.Warnings = append(a.Warnings, "more files have been deleted; run `chunkdex refresh`")
+				a.Warnings = append(a.Warnings, "more files have changed or gone; run `chunkdex refresh`")
 			}
 		})
 	}

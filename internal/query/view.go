@@ -191,18 +191,23 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	asking.Go(func() { _, _ = current() })
+	chosen, narrowed := false, len(f.Only) > 0
 	passedOver := func(_, reason string) {
+		narrowed = narrowed || reason == source.NotSelected
 		if warning := source.TableWarning(reason); warning != "" && !slices.Contains(changes.Warnings, warning) {
 			changes.Warnings = append(changes.Warnings, warning)
 		}
 	}
-	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: passedOver}) {
+	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: passedOver, Chosen: func() { chosen = true }}) {
 		if err != nil {
 			return nil, err
 		}
 		if changes.Differences = append(changes.Differences, d); d.Record != nil {
 			changes.stale[d.Now.Name] = true
 		}
+	}
+	if narrowed && !chosen {
+		changes.Warnings = append(changes.Warnings, "--only and --skip leave no file; their globs are matched against names within the data folder")
 	}
 	return changes, nil
 }

@@ -118,11 +118,12 @@ func (c *comparison) check(ctx context.Context, entries []invindex.Entry) error 
 	if errors.As(err, new(*chunks.FormatError)) {
 		difference, err = "can no longer be read: "+err.Error(), nil
 	}
-	if source.Moved(err) {
-		return nil // lookups scan it
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if source.Moved(err) {
+		c.report.Changed++ // lookups scan it
+		return nil
+	}
 	if c.report.Files, c.report.Rows = c.report.Files+1, c.report.Rows+file.Rows; difference != "" {
 		err = c.segment.Blame(wire.Corrupt("%s %s", c.d.Data.URL(file.Name), difference))
 	}

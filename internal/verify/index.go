@@ -30,6 +30,7 @@ type Damage struct {
 type Report struct {
 	Versions, Objects, Bytes int64
 	Files, Rows              int64 // compared with a scan
+	Changed                  int64 // files that could not be
 	Damage                   []Damage
 }
 

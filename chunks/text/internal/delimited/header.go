@@ -28,7 +28,8 @@ func (r *reading) findTop() {
 	full, wide := usual(records, filled), usual(records, width)
 	for next := 1; next < len(records); next++ {
 		top, candidate := records[r.top], records[next]
-		if !isComment(top) && top.filled >= full && width(top) >= wide {
+		named := candidate.filled > width(top) && hasUsualName(candidate) && !hasUsualName(top) && judge(candidate, records[next+1:]) == isHeader
+		if !isComment(top) && top.filled >= full && width(top) >= wide && !named {
 			break
 		}
 		if isComment(candidate) || candidate.filled <= top.filled && !isComment(top) {
@@ -41,6 +42,9 @@ func (r *reading) findTop() {
 		proven := verdict == isHeader || hasUsualName(candidate) && !hasUsualName(top)
 		followed := next+1 < len(records) && width(records[next+1]) > 1
 		title := isComment(top) || top.filled == 1 && (len(top.cells[0]) > 0 || wide > 2)
+		// A year, a number or a sentence is seldom the name of a column.
+		title = title || width(candidate) == wide && candidate.filled > width(top) && !hasUsualName(top) &&
+			slices.ContainsFunc(top.cells, func(cell []byte) bool { return classify(cell) >= year })
 		switch {
 		case proven && !title && hasUsualName(top) && !hasUsualName(candidate) && !hasData(top):
 			r.rival = next

@@ -115,7 +115,8 @@ func spaced(r record) bool {
 
 func isComment(r record) bool {
 	first := r.cells[0]
-	return bytes.HasPrefix(first, []byte("#")) && (r.filled == 1 || bytes.Contains(first, []byte(": ")))
+	sentence := bytes.HasPrefix(first, []byte("# ")) && bytes.Count(first, []byte(" ")) > 2 && !hasUsualName(r)
+	return sentence || bytes.HasPrefix(first, []byte("#")) && (r.filled == 1 || bytes.Contains(first, []byte(": ")))
 }
 
 func hasData(r record) bool {

@@ -155,7 +155,7 @@ func IsApplicationLog(sample []byte, edge rows.Edge) bool {
 		start := line[:min(len(line), 96)]
 		if stamped.Match(start) && (millis.Match(start) || leveled.Match(start)) {
 			logged++
-		} else if i == 0 {
+		} else if i == 0 && bytes.ContainsAny(line, ",;|\t") { // it may be a header; a banner is not
 			return false
 		}
 	}
