@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/pause"
 	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
 )
 
@@ -33,7 +34,7 @@ func TestHedging(t *testing.T) {
 				if c.isSlow(requests.Add(1)) {
 					delay = slow
 				}
-				_ = sleep(ctx, delay)
+				_ = pause.For(ctx, delay)
 				return faulty.None
 			}), nil)
 			s.hedger = new(hedger)
@@ -65,7 +66,7 @@ func BenchmarkHedging(b *testing.B) {
 		if rand.IntN(50) == 0 {
 			delay *= 10
 		}
-		if sleep(r.Context(), delay) == nil {
+		if pause.For(r.Context(), delay) == nil {
 			sendObject(w, r, "1", make([]byte, 16<<10))
 		}
 	})

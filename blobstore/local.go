@@ -16,6 +16,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 	"gocloud.dev/blob"
+
+	"github.com/chunkdex/chunkdex/internal/pause"
 )
 
 // localBackend keeps each object as a plain file. It stands in for fileblob,
@@ -132,7 +134,7 @@ func describe(ctx context.Context, key, path string, info fs.FileInfo) (Object, 
 		if age.Abs() >= tick {
 			return obj, nil
 		}
-		err := sleep(ctx, tick-age)
+		err := pause.For(ctx, tick-age)
 		if err == nil {
 			info, err = statFollowing(path)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/chunkdex/chunkdex/internal/pause"
 )
 
 const (
@@ -79,18 +81,7 @@ func (c *client) backOff(ctx context.Context, err error, failures int) error {
 	if c.dial != nil { // Only in the cloud, so that simulations repeat exactly.
 		delay = delay/2 + rand.N(delay)
 	}
-	return sleep(ctx, delay)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return pause.For(ctx, delay)
 }
 
 // An attempt is one metered request, cancelled if it stops making progress.

@@ -129,7 +129,7 @@ func (r *Reader) scanGroups(ctx context.Context, t *table.Reader, index int, wan
 		for rest := wanted; len(rest) > 0; {
 			n := 0
 			for size := int64(0); n < len(rest) && size < readAhead; n++ {
-				size += int64(infos[rest[n]].Bytes)
+				size += infos[rest[n]].Bytes
 			}
 			groups, err := r.groups(ctx, t, index, rest[:n], n == len(wanted))
 			if err != nil {

@@ -16,17 +16,15 @@ func marshalBitmap(b *roaring.Bitmap) []byte {
 	if b.IsEmpty() {
 		return nil
 	}
-	b.RunOptimize()
-	data, _ := b.ToBytes() // writing to memory cannot fail
-	return data
+	return wire.MarshalBitmap(b)
 }
 
 func (r *Reader) unmarshalBitmap(data []byte) (*roaring.Bitmap, error) {
-	b := roaring.New()
 	if len(data) == 0 {
-		return b, nil
+		return roaring.New(), nil
 	}
-	if b.UnmarshalBinary(data) != nil || b.Validate() != nil || !b.IsEmpty() && int64(b.Maximum()) >= r.Counts.Chunks {
+	b, ok := wire.UnmarshalBitmap(data, r.Counts.Chunks)
+	if !ok {
 		return nil, wire.Corrupt("a bitmap of chunks is malformed")
 	}
 	return b, nil

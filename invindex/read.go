@@ -48,8 +48,10 @@ var ErrMissing = fmt.Errorf("%w: it is missing", wire.ErrCorrupt)
 func Blame(objects *blobstore.Store, name string, err error) error {
 	var blamed *ObjectError
 	switch {
-	case err == nil, errors.As(err, &blamed):
-		return err
+	case err == nil:
+		return nil
+	case errors.As(err, &blamed):
+		return blamed
 	case errors.Is(err, blobstore.ErrNotFound), errors.Is(err, blobstore.ErrChanged): // it went during the read
 		err = ErrMissing
 	case errors.Is(err, blobstore.ErrTruncated):

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/pause"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -25,7 +26,7 @@ var (
 
 // First returns the parent of an index's first version.
 func First() *Manifest {
-	return &Manifest{Source: SourceFolder, Seed: random(), Ranges: []NameRange{{}}, Oldest: 1}
+	return &Manifest{Source: sourceFolder, Seed: random(), Ranges: []NameRange{{}}, Oldest: 1}
 }
 
 // random uses crypto/rand, which is the one source that a simulation can seed.
@@ -174,19 +175,8 @@ func (l *Log) Update(ctx context.Context, change func(parent *Manifest) (*Manife
 		if err := l.Commit(ctx, parent, next); !errors.Is(err, ErrConflict) {
 			return next, err
 		}
-		if err := Pause(ctx, time.Duration(min(lost, 20))*10*time.Millisecond); err != nil {
+		if err := pause.UpTo(ctx, time.Duration(min(lost, 20))*10*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
-}
-
-// Pause waits for between half and all of d, so that rivals fall out of step.
-func Pause(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d/2 + time.Duration(random()%uint64(d/2+1)))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

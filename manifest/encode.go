@@ -60,7 +60,7 @@ func decode(stored []byte) (*Manifest, error) {
 }
 
 func (m *Manifest) check() error {
-	if needs := m.ToRead; len(needs) > 0 || m.Source != SourceFolder {
+	if needs := m.ToRead; len(needs) > 0 || m.Source != sourceFolder {
 		return fmt.Errorf("%w: reading it takes %s", ErrTooNew, strings.Join(append(needs, "the source "+m.Source), ", "))
 	}
 	sorted := slices.IsSortedFunc(m.Ranges, func(a, b NameRange) int { return bytes.Compare(a.From, b.From) })

@@ -54,8 +54,8 @@ type Manifest struct {
 	unknown lenient.Members
 }
 
-// SourceFolder is the Source of an index over a folder of files.
-const SourceFolder = "folder"
+// sourceFolder is the Source of an index over a folder of files.
+const sourceFolder = "folder"
 
 // Settings apply to the whole dataset.
 type Settings struct {

@@ -86,6 +86,8 @@ func firstMetrics(t *testing.T, indexer *triggertest.Lambda) map[string]float64 
 			for _, metric := range directive.Metrics {
 				metrics[metric.Name] = fields[metric.Name].(float64)
 			}
+		}
+		if len(metrics) > 0 {
 			return metrics
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // drawChart returns an SVG with a group of bars for each phase, each group to its own scale.
 func drawChart(about string, results []result) []byte {
-	const width, margin, barsAt, longestBar, lineHeight = 720, 20, 110, 400, 24
+	const width, margin, barsAt, longestBar, lineHeight = 720, 20, 110, 380, 24
 	var body bytes.Buffer
 	y := margin
 	text := func(x int, style, content string) {

@@ -130,7 +130,7 @@ func assorted(r *rand.Rand, n int) *value.Batch {
 }
 
 func spell(v value.Value) string {
-	text := fmt.Sprint(v.Kind(), v.Locale(), v.Int(), v.UTC().Nanosecond(), v.Bytes(), v.Names())
+	text := fmt.Sprint(v.Kind(), v.Locale(), v.Int(), v.UTC().Nanosecond(), string(v.Bytes()), v.Names())
 	for _, item := range v.Items() {
 		text += "(" + spell(item) + ")"
 	}

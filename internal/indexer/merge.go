@@ -38,7 +38,7 @@ type Policy struct {
 // The policies.
 var (
 	ByTier   = Policy{largestShare: 0.5, deadShare: 0.5}
-	Routine  = Policy{largestShare: 0.5, smallBytes: 1 << 20, deadShare: 0.2, leftovers: true}
+	Routine  = Policy{largestShare: 0.5, smallBytes: 128 << 10, deadShare: 0.2, leftovers: true}
 	Thorough = Policy{largestShare: 0.8, smallBytes: 256 << 20, leftovers: true}
 	// Erasing rewrites only what holds something deleted.
 	Erasing = Policy{leftovers: true}

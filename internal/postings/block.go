@@ -156,8 +156,8 @@ func decodeBitmap(p Params, part Part, offset int64, sealed []byte) (*roaring.Bi
 	if err != nil {
 		return nil, fmt.Errorf("bitmap at byte %d: %w", offset, err)
 	}
-	chunks := roaring.New()
-	if chunks.UnmarshalBinary(data) != nil || chunks.Validate() != nil || chunks.IsEmpty() || chunks.Maximum() >= p.Chunks {
+	chunks, ok := wire.UnmarshalBitmap(data, int64(p.Chunks))
+	if !ok || chunks.IsEmpty() {
 		return nil, wire.Corrupt("bitmap at byte %d is malformed", offset)
 	}
 	return chunks, nil

@@ -47,11 +47,10 @@ func (e *encoder) add(ctx context.Context, b batch) error {
 		if e.form == 0 {
 			e.begin(rice, pairs, b.keys == len(b.pairs))
 		}
-		var err error
 		if e.form == formSingle {
 			pairs = e.fillSingle(pairs)
-		} else if pairs, err = e.fillCounted(pairs); err != nil {
-			return err
+		} else {
+			pairs = e.fillCounted(pairs)
 		}
 		if len(pairs) > 0 {
 			e.end(pairs[0].key-1, blockSize)
@@ -97,7 +96,7 @@ func (e *encoder) fillSingle(pairs []pair) []pair {
 }
 
 // fillCounted is fillSingle for a block with counts.
-func (e *encoder) fillCounted(pairs []pair) ([]pair, error) {
+func (e *encoder) fillCounted(pairs []pair) []pair {
 	w, chunkBits := &e.bits, e.params.chunkBits()
 	for len(pairs) > 0 {
 		n := 1
@@ -120,9 +119,7 @@ func (e *encoder) fillCounted(pairs []pair) ([]pair, error) {
 		case 1:
 			w.put(uint64(pairs[0].chunk), chunkBits)
 		case bitmapCount:
-			if err := e.putBitmap(pairs[:n]); err != nil {
-				return nil, err
-			}
+			e.putBitmap(pairs[:n])
 		default:
 			k, next := listRice(e.params.Chunks, count), uint32(0)
 			for _, p := range pairs[:n] {
@@ -133,7 +130,7 @@ func (e *encoder) fillCounted(pairs []pair) ([]pair, error) {
 		e.next, pairs = pairs[0].key+1, pairs[n:]
 		e.entries++
 	}
-	return pairs, nil
+	return pairs
 }
 
 // listBits is the size of a list, or something above maxListBits.
@@ -150,23 +147,16 @@ func (e *encoder) listBits(list []pair) uint64 {
 	return size
 }
 
-func (e *encoder) putBitmap(list []pair) error {
+func (e *encoder) putBitmap(list []pair) {
 	numbers := make([]uint32, len(list))
 	for i, p := range list {
 		numbers[i] = p.chunk
 	}
-	chunks := roaring.BitmapOf(numbers...)
-	chunks.RunOptimize()
-	data, err := chunks.ToBytes()
-	if err != nil {
-		return err
-	}
 	offset := uint64(e.bitmaps.size())
-	data = wire.Seal(data, e.params.saltAt(e.part.First, bitmapPlace+offset))
+	data := wire.Seal(wire.MarshalBitmap(roaring.BitmapOf(numbers...)), e.params.saltAt(e.part.First, bitmapPlace+offset))
 	e.bits.put(offset, bitmapOffsetBits)
 	e.bits.put(uint64(len(data)), bitmapLengthBits)
 	e.bitmaps.write(data)
-	return nil
 }
 
 // end writes the open block, which covers keys up to high, in size bytes.

@@ -3,6 +3,7 @@ package proof
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -202,7 +203,7 @@ func (l *lake) objects(prefix string) map[string]string {
 	all, ctx := map[string]string{}, context.Background() // a fuzz target may not ask for the test's
 	for list := l.bucket.List(&blob.ListOptions{Prefix: prefix}); ; {
 		object, err := list.Next(ctx)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return all
 		}
 		check(err)

@@ -99,7 +99,7 @@ func (m *model) judge(began moment, q question, ids []string, err error, metFaul
 			want := q.answerFrom(rowsIn(name, edition))
 			return slices.Equal(got, want) || mayLack && !slices.ContainsFunc(got, func(id string) bool { return !slices.Contains(want, id) })
 		}) {
-			return fmt.Errorf("wrong rows of %s, which had editions %v (acknowledged: %t): %v, and the error %w", name, held, vouched, got, err)
+			return fmt.Errorf("wrong rows of %s, which had editions %v (acknowledged: %t): %v, and the error %s", name, held, vouched, got, fmt.Sprint(err))
 		}
 	}
 	return nil

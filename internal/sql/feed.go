@@ -157,7 +157,8 @@ func (f *feed) visit(ctx context.Context, m *query.Match) error {
 		some := rows[:min(len(rows), duck.ChunkRows-fill.chunk.Rows)]
 		if err := fill.append(m.Batch, some); err != nil {
 			fill.take().Free()
-			return fmt.Errorf("%s: %w", f.table.dataset.Data.URL(m.File.Name), err)
+			file, _ := m.Origin(int(fill.failed))
+			return fmt.Errorf("%s: %w", f.table.dataset.Data.URL(file.Name), err)
 		}
 		if rows = rows[len(some):]; fill.chunk.Rows == duck.ChunkRows {
 			if err := f.send(ctx, fill.take()); err != nil {
@@ -175,6 +176,7 @@ type filler struct {
 	rows    []int32
 	places  map[string]int // of the columns, by the names that records use; -1 for none
 	present []bool
+	failed  int32 // the row that append could not take
 }
 
 func (f *filler) take() (chunk *duck.Chunk) {
@@ -219,12 +221,13 @@ type columnError struct {
 func (e *columnError) Error() string { return fmt.Sprintf("column %q: %v", e.Name, e.err) }
 func (e *columnError) Unwrap() error { return e.err }
 
-func (f *filler) put(i int, v value.Value) error {
+func (f *filler) put(i int, row int32, v value.Value) error {
 	v, err := convert(v, f.types[i])
 	if err == nil {
 		err = f.chunk.Columns[i].Append(v)
 	}
 	if err != nil {
+		f.failed = row
 		return &columnError{f.columns[i], err}
 	}
 	return nil
@@ -248,7 +251,7 @@ func (f *filler) append(b *value.Batch, rows []int32) error {
 			continue
 		}
 		for _, row := range rows {
-			if err := f.put(i, at(vector, row)); err != nil {
+			if err := f.put(i, row, at(vector, row)); err != nil {
 				return err
 			}
 		}
@@ -281,7 +284,7 @@ func (f *filler) appendRecords(b *value.Batch, rows []int32) error {
 		left := len(f.columns)
 		for name, member := range b.Records[row].Members {
 			if i := f.place(name); i >= 0 && !f.present[i] {
-				if err := f.put(i, member); err != nil {
+				if err := f.put(i, row, member); err != nil {
 					return err
 				}
 				if f.present[i], left = true, left-1; left == 0 {
@@ -293,7 +296,7 @@ func (f *filler) appendRecords(b *value.Batch, rows []int32) error {
 			if present {
 				continue
 			}
-			if err := f.put(i, at(folders[i], row)); err != nil {
+			if err := f.put(i, row, at(folders[i], row)); err != nil {
 				return err
 			}
 		}

@@ -108,7 +108,7 @@ func (s *Session) register(ctx context.Context, t *table) error {
 		s.Notice(warning)
 	}
 	if t.found.Partial {
-		s.Notice(fmt.Sprintf("table %s has too many columns, and SQL sees only the first %d", t.name, len(t.found.Schema.Columns)))
+		s.Notice(fmt.Sprintf("table %s has too many columns, and SQL sees only the first %d", t.name, len(t.found.Columns)))
 	}
 	if t.columns = columnsOf(t.found, t.coarse); t.columns == nil {
 		// DuckDB has no table without columns.

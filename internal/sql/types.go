@@ -42,7 +42,7 @@ var (
 // the columns whose timestamps reach further than nanoseconds can count.
 func columnsOf(found *query.Columns, coarse map[string]bool) (columns []*column) {
 	byName := map[string]*column{}
-	for _, stored := range found.Schema.Columns {
+	for _, stored := range found.Columns {
 		folded := value.Fold(stored.Name)
 		c := byName[folded]
 		if c == nil || c.twin {

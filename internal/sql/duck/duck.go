@@ -190,7 +190,7 @@ func (db *DB) run(ctx context.Context, statements capi.ExtractedStatements, i ca
 	}
 	execute := capi.ExecutePrepared
 	if sink != nil && capi.PreparedStatementType(prepared) == capi.StatementTypeSelect {
-		execute = capi.ExecutePreparedStreaming //nolint:staticcheck // its successor is not in the C API yet
+		execute = capi.ExecutePreparedStreaming // deprecated, but its successor is not in the C API yet
 	}
 	var result capi.Result
 	defer capi.DestroyResult(&result)

@@ -22,10 +22,11 @@ var (
 		stddev_samp string_agg sum sum_no_overflow sumkahan var_pop var_samp variance variant_group_array
 		variant_group_object wavg weighted_avg`)
 
-	// volatile functions may give another result at each call, or with each connection or database.
-	volatile = setOf(`current_catalog current_connection_id current_database current_query current_query_id current_schema
-		current_schemas current_setting current_transaction_id currval error gen_random_uuid getvariable in_search_path
-		nextval random setseed setval sleep_ms pg_sleep stats txid_current uuid uuidv4 uuidv7 vector_type write_log`)
+	// volatile functions may give another result at each call, or with each connection or database, or fail on purpose.
+	volatile = setOf(`assert_true current_catalog current_connection_id current_database current_query current_query_id
+		current_schema current_schemas current_setting current_transaction_id currval error gen_random_uuid getvariable
+		in_search_path json_group_object nextval random setseed setval sleep_ms pg_sleep stats txid_current uuid uuidv4
+		uuidv7 vector_type write_log`)
 
 	// clocks give one result throughout a transaction.
 	clocks = setOf(`ago current_date current_localtime current_localtimestamp current_time current_timestamp

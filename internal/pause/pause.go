@@ -1,0 +1,28 @@
+// Package pause waits in a way that a context can cut short.
+package pause
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"time"
+)
+
+// For waits for d, and returns ctx's error.
+func For(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// UpTo waits for between half and all of d, so that rivals fall out of step.
+// It uses crypto/rand, which is the one source that a simulation can seed.
+func UpTo(ctx context.Context, d time.Duration) error {
+	var bits [8]byte
+	_, _ = rand.Read(bits[:]) // it never fails
+	return For(ctx, d/2+time.Duration(binary.LittleEndian.Uint64(bits[:])%uint64(d/2+1)))
+}
