@@ -1,7 +1,12 @@
-"""Answers each GUID on standard input with the number of cells that DuckDB finds in the lake at argv[1]."""
+"""Runs DuckDB on MinIO.
+
+peer_duckdb.py LAKE        answers each GUID on standard input with the number of cells found
+peer_duckdb.py --sql SQL   prints the seconds that a query takes, and its number of rows
+"""
 
 import os
 import sys
+import time
 from pathlib import Path
 
 import duckdb
@@ -29,7 +34,14 @@ def connect() -> duckdb.DuckDBPyConnection:
     return db
 
 
-def main(lake: str) -> None:
+def time_query(sql: str) -> None:
+    db = connect()
+    began = time.perf_counter()
+    rows = db.execute(sql).fetchall()
+    print(time.perf_counter() - began, len(rows))
+
+
+def look_up(lake: str) -> None:
     db = connect()
     print("ready")
     for line in sys.stdin:
@@ -40,4 +52,7 @@ def main(lake: str) -> None:
         print(sum(map(len, rows)))
 
 
-main(sys.argv[1])
+if sys.argv[1] == "--sql":
+    time_query(sys.argv[2])
+else:
+    look_up(sys.argv[1])

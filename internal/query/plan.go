@@ -43,10 +43,11 @@ type SegmentPlan struct {
 	// Unindexed means that the index which the query needs does not cover the segment.
 	Unindexed bool
 
-	cover   *cover // read in place of Chunks, if it is not nil
-	steps   []step
-	mu      sync.Mutex
-	reasons map[string]string // why an index was passed over, by name
+	cover        *cover // read in place of Chunks, if it is not nil
+	steps        []step
+	incomparable []*predicate.Leaf
+	mu           sync.Mutex
+	reasons      map[string]string // why an index was passed over, by name
 }
 
 // A step is what one index removed.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -87,6 +88,9 @@ func (p *Plan) applyPredicate(ctx context.Context, s *SegmentPlan, byKeys leafCh
 			if coarse[leaf], err = zones.Coarse(zoneTest(leaf)); err != nil {
 				return err
 			}
+			if zone.Incomparable(leaf, zones.Summary(value.Fold(leaf.Column()))) {
+				s.incomparable = append(s.incomparable, leaf)
+			}
 		}
 		if kept := mayBeTrue(p.tree, byKeys, coarse); kept != nil {
 			doubt.And(kept)
@@ -117,6 +121,19 @@ func (p *Plan) applyPredicate(ctx context.Context, s *SegmentPlan, byKeys leafCh
 		s.narrow(kinds.Clustered, keyRanges, byOrder)
 	}
 	return nil
+}
+
+// comparisonWarnings names the comparisons that are unknown in every row of some
+// files, as when a spreadsheet has saved its dates as counts of days.
+func (p *Plan) comparisonWarnings() (warnings []string) {
+	for _, s := range p.Segments {
+		for _, leaf := range s.incomparable {
+			warnings = append(warnings, fmt.Sprintf("in some files no cell of %q reads as a %s, so none can be compared with one",
+				leaf.Column(), strings.TrimPrefix(leaf.Domain().String(), "text as ")))
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
 }
 
 // openFacts returns a segment's facts of one kind, or nil if it has none in use.

@@ -132,7 +132,7 @@ func (r *run) execute(indexed func(*Part) error, unindexed func(blobstore.Object
 	if err != nil && !errors.Is(err, ErrStop) {
 		return err
 	}
-	r.answer.Warnings = append(r.answer.Warnings, coverage.Warnings...)
+	r.answer.Warnings = slices.Concat(r.answer.Warnings, coverage.Warnings, r.comparisonWarnings())
 	return r.answer.incomplete()
 }
 

@@ -181,3 +181,17 @@ func MayMatch(l *predicate.Leaf, data []byte) (bool, error) {
 	return may || err != nil || s.flags&hasNull != 0 && l.MatchesNull() ||
 		s.flags&hasNested != 0 && l.MatchesNested(s.flags&hasEmptyList != 0), err
 }
+
+// Incomparable reports whether a leaf compares with a number or a time, and a
+// fact covers text of which none reads as one, and no typed value.
+func Incomparable(l *predicate.Leaf, data []byte) bool {
+	if l.Domain() != order.TextAsNumber && l.Domain() != order.TextAsTime {
+		return false
+	}
+	text, comparable := false, false
+	_, err := decode(data, func(e extent) {
+		text = text || e.domain == order.Text
+		comparable = comparable || e.domain == l.Domain() || !e.domain.Textual()
+	})
+	return err == nil && text && !comparable
+}

@@ -26,6 +26,7 @@ var (
 	scale  = flag.Float64("scale", 1, "TPC-H's scale factor")
 	rounds = flag.Int("rounds", 3, "runs of each query, of which the median counts")
 	seed   = flag.Uint64("seed", 0, "of the queries' parameters; 0 draws one")
+	python = flag.String("duckdb", "", "a Python with duckdb and httpfs, to time plain DuckDB on the store and not on local disk")
 )
 
 const (
@@ -85,19 +86,43 @@ func (r *rig) sql(query string, flags ...string) measure {
 	for _, t := range Tables {
 		flags = append(flags, "--table", t.Name+"="+root+"/"+t.Name)
 	}
-	command := exec.CommandContext(r.Context(), r.program, append(flags, query)...)
-	var stderr bytes.Buffer
-	command.Env, command.Stderr = append(os.Environ(), (&storetest.Server{Endpoint: r.proxy.Endpoint}).Env()...), &stderr
 	r.proxy.Reset()
 	began := time.Now()
+	out := r.run(r.program, append(flags, query)...)
+	return measure{time.Since(began).Seconds(), r.proxy.Bytes(), slices.Sorted(strings.Lines(out))}
+}
+
+// run returns the output of a program that reaches the store through the proxy.
+func (r *rig) run(program string, args ...string) string {
+	command := exec.CommandContext(r.Context(), program, args...)
+	var stderr bytes.Buffer
+	command.Env, command.Stderr = append(os.Environ(), (&storetest.Server{Endpoint: r.proxy.Endpoint}).Env()...), &stderr
 	out, err := command.Output()
 	if err != nil {
 		r.Fatalf("%v: %s", err, &stderr)
 	}
-	return measure{time.Since(began).Seconds(), r.proxy.Bytes(), slices.Sorted(strings.Lines(string(out)))}
+	return string(out)
+}
+
+// remote has a Python's DuckDB read the files through the proxy. Python's start is not counted.
+func (r *rig) remote(query string) (m measure) {
+	var tables []string
+	for _, t := range Tables {
+		tables = append(tables, fmt.Sprintf("%s AS NOT MATERIALIZED (FROM '%s/%[1]s/*.parquet')", t.Name, root))
+	}
+	query = "WITH " + strings.Join(tables, ", ") + " FROM (" + strings.TrimRight(query, "; \n") + ")"
+	out := r.run(*python, "../../bench/peer_duckdb.py", "--sql", query)
+	var rows int
+	_, err := fmt.Sscan(out, &m.seconds, &rows)
+	check(r.B, err)
+	m.rows = make([]string, rows)
+	return m
 }
 
 func (r *rig) plain(query string) measure {
+	if *python != "" {
+		return r.remote(query)
+	}
 	began := time.Now()
 	db, err := Plain(r.Context(), r.dir)
 	check(r.B, err)
@@ -121,7 +146,7 @@ func (r *rig) printIndexes() {
 }
 
 // BenchmarkTPCH prints each query's time with indexes and without, each in a
-// new process. Plain DuckDB reads the same files from local disk, as it has no S3 client built in.
+// new process. Without -duckdb, plain DuckDB reads the same files from local disk, as the embedded one has no S3 client.
 func BenchmarkTPCH(b *testing.B) {
 	r := newRig(b)
 	r.printIndexes()
@@ -131,7 +156,7 @@ func BenchmarkTPCH(b *testing.B) {
 	queries, err := Queries(b.Context(), *scale, *seed)
 	check(b, err)
 	fmt.Printf("\nScale %g, seed %d, median of %d\n\n", *scale, *seed, *rounds)
-	fmt.Println("| Query | Indexes (s) | None (s) | Gain | MB | MB with none | Local DuckDB (s) |\n|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("| Query | Indexes (s) | None (s) | Gain | MB | MB with none | Plain DuckDB (s) |\n|--:|--:|--:|--:|--:|--:|--:|")
 	var gains, lags []float64
 	for i, query := range queries {
 		var runs [3][]measure
@@ -147,7 +172,7 @@ func BenchmarkTPCH(b *testing.B) {
 		gains, lags = append(gains, none.seconds/indexed.seconds), append(lags, indexed.seconds/plain.seconds)
 		fmt.Printf("| %d | %.2f | %.2f | %.2f | %.1f | %.1f | %.2f |\n", i+1, indexed.seconds, none.seconds, gains[i], float64(indexed.bytes)/1e6, float64(none.bytes)/1e6, plain.seconds)
 	}
-	fmt.Printf("\nGain: geometric mean %.2f, best %.1f, worst %.2f. Time against local DuckDB: geometric mean %.2f.\n", mean(gains), slices.Max(gains), slices.Min(gains), mean(lags))
+	fmt.Printf("\nGain: geometric mean %.2f, best %.1f, worst %.2f. Time against plain DuckDB: geometric mean %.2f.\n", mean(gains), slices.Max(gains), slices.Min(gains), mean(lags))
 	b.ReportMetric(mean(gains), "gain")
 	b.ReportMetric(0, "ns/op")
 }
