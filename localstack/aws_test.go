@@ -148,6 +148,13 @@ func TestAWSModule(t *testing.T) {
 	indexer, maintainer, reader, operator := d.newHolder(), d.newHolder(), d.newHolder(), d.newHolder()
 	index, maintain := d.emulate(emulator, "indexer", indexer), d.emulate(emulator, "maintainer", maintainer)
 
+	maintainOnSchedule := func() {
+		if reply := maintain([]byte(`{"source":"aws.events"}`)); reply != "null" {
+			t.Errorf("the maintainer answered %s", reply)
+		}
+	}
+	maintainOnSchedule() // Making the index takes a delete, as a vacuum will in a week.
+
 	const name = "dt=2025/a b+c%41é.csv"
 	folder.Upload(name, "first")
 	folder.Upload("short-lived.csv", "brief")
@@ -172,9 +179,7 @@ func TestAWSModule(t *testing.T) {
 	folder.Expect(1, "third")
 
 	folder.Upload("unannounced.csv", "fourth")
-	if reply := maintain([]byte(`{"source":"aws.events"}`)); reply != "null" {
-		t.Errorf("the maintainer answered %s", reply)
-	}
+	maintainOnSchedule()
 	folder.Expect(1, "second", "third", "fourth")
 
 	folder.Upload("refreshed.csv", "fifth")

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -242,12 +243,12 @@ func TestPurgeBesideASlowWriter(t *testing.T) {
 		l.put(marker+".csv", []byte(markedRows))
 		resumeWriter := l.pausing(requestOf(faulty.Put, ".segment"), func(ds *chunkdex.Dataset) error { return ingest(l.Context(), ds, marker+".csv") })
 		l.remove(marker + ".csv")
-		listed := false
+		var listed atomic.Bool
 		resumePurge := l.pausing(func(op faulty.Op) bool {
 			if op.Kind == faulty.List && op.Name == "" {
-				listed = true
+				listed.Store(true)
 			}
-			return isManifestWrite(op) && listed
+			return isManifestWrite(op) && listed.Load()
 		}, func(ds *chunkdex.Dataset) error { return errorOf(ds.Purge(l.Context())) })
 		check(resumeWriter())
 		check(resumePurge())

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -46,10 +47,11 @@ func Start(t testing.TB, env []string, command ...string) *Process {
 	return p
 }
 
-// Stop interrupts the process, kills it if it lingers, and returns its exit code.
+// Stop ends the process, kills it if it lingers, and returns its exit code.
+// It does not use SIGINT, which a shell's background jobs ignore.
 func (p *Process) Stop() int {
 	patience := 10 * time.Second
-	if p.cmd.Process.Signal(os.Interrupt) != nil {
+	if p.cmd.Process.Signal(syscall.SIGTERM) != nil {
 		patience = 0
 	}
 	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() }).Stop()
