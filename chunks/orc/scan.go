@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/room"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -76,6 +77,15 @@ func (s *scan) run(ctx context.Context) error {
 	return nil
 }
 
+// workingBytes guesses what decoding a stripe holds: a block or two of each stream.
+func workingBytes(streams []wire.Range) (total int64) {
+	const usualBlock, usualRatio, overhead = 256 << 10, 4, 16 << 10
+	for _, stream := range streams {
+		total += min(min(stream.Length, usualBlock)*usualRatio, 2*usualBlock) + overhead
+	}
+	return total
+}
+
 func (s *scan) stripe(ctx context.Context, st stripe, storedFooter []byte) error {
 	source, zone, err := parseStripeFooter(storedFooter, st, &s.footer.layout)
 	if err != nil {
@@ -83,7 +93,13 @@ func (s *scan) stripe(ctx context.Context, st stripe, storedFooter []byte) error
 	}
 	l := s.footer.layout.inZone(zone)
 	storedLayout := l.encode()
-	w := newWindows(ctx, s.file, source.ranges(s.chosen), s.roundBytes)
+	streams := source.ranges(s.chosen)
+	giveBack, err := room.Take(ctx, workingBytes(streams))
+	if err != nil {
+		return err
+	}
+	defer giveBack()
+	w := newWindows(ctx, s.file, streams, s.roundBytes)
 	defer w.close()
 	d := newDecoding(l.codec, w.open)
 	defer d.release()

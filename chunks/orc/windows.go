@@ -11,8 +11,9 @@ import (
 // three rounds are held: one being decoded, one waiting and one on its way.
 const roundBytes = 8 << 20
 
-// smallestWindow spares short streams from being fetched in crumbs.
-const smallestWindow = 32 << 10
+// smallestWindow is the gap that a File may fetch between two ranges. Streams that
+// left smaller ones would have the whole stripe fetched in every round.
+const smallestWindow = 64 << 10
 
 // windows fetches a stripe's streams side by side, one round ahead of their
 // decoding. Streams are used up together, so each has a share of every round in
@@ -42,9 +43,13 @@ func newWindows(ctx context.Context, f chunks.File, ranges []wire.Range, perRoun
 	w := &windows{file: f, byRange: make(map[wire.Range]*feed, len(ranges))}
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	rounds := totalLength(ranges)/perRound + 1
-	least := min(smallestWindow, perRound/int64(len(ranges)+1))
+	least := min(smallestWindow, perRound/8)
 	for _, r := range ranges {
-		w.byRange[r] = &feed{rest: r, window: max(r.Length/rounds+1, least)}
+		window := max(r.Length/rounds+1, least)
+		if r.Length-window <= least {
+			window = max(window, r.Length)
+		}
+		w.byRange[r] = &feed{rest: r, window: window}
 		w.feeds = append(w.feeds, w.byRange[r])
 	}
 	return w

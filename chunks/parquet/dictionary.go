@@ -63,8 +63,9 @@ func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
 
 func (d *dictionary) loadNumbers(decoder *valueDecoder, n int, scratch *store) error {
 	d.ints, d.floats = d.ints[:0], d.floats[:0]
-	for left := n; left > 0; left -= batchRows {
-		if err := decoder.read(scratch, min(left, batchRows)); err != nil {
+	const step = 256 // the scratch stays with each column, however many there are
+	for left := n; left > 0; left -= step {
+		if err := decoder.read(scratch, min(left, step)); err != nil {
 			return err
 		}
 		switch part, err := scratch.convert(decoder.column); {

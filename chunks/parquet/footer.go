@@ -35,6 +35,7 @@ type rowGroup struct {
 
 type columnChunk struct {
 	wire.Range
+	size    int64 // once decompressed, as the writer says
 	entries int64 // values, NULLs and empty lists
 	codec   format.CompressionCodec
 }
@@ -147,6 +148,8 @@ func (foot *footer) parseColumnChunk(t *thriftReader, of thrift.Field) (c column
 					c.codec = format.CompressionCodec(t.int(f))
 				case 5:
 					c.entries = t.int(f)
+				case 6:
+					c.size = t.int(f)
 				case 7:
 					c.Length = t.int(f)
 				case 9:

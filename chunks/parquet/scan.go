@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/room"
 )
 
 type scan struct {
@@ -29,7 +30,13 @@ func (parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Option
 	if err := foot.check(schema); err != nil {
 		return err
 	}
-	rows := newRowReader(schema, schema.choose(columns))
+	chosen := schema.choose(columns)
+	giveBack, err := room.Take(ctx, workingBytes(foot, chosen))
+	if err != nil {
+		return err
+	}
+	defer giveBack()
+	rows := newRowReader(schema, chosen)
 	fetch := newFetcher(ctx, f, foot, rows.leaves)
 	defer func() {
 		fetch.cancel()
@@ -60,6 +67,22 @@ func (parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Option
 		}
 	}
 	return nil
+}
+
+// workingBytes guesses what a scan holds at most: a page and a dictionary of each
+// column, of the megabyte that writers aim at, both as stored and decompressed.
+func workingBytes(foot *footer, chosen []column) (most int64) {
+	const usualPage, overhead = 1 << 20, 16 << 10
+	for _, group := range foot.groups {
+		var total int64
+		for _, column := range chosen {
+			for _, c := range group.columns[column.shape.first:column.shape.end] {
+				total += min(c.Length, usualPage) + min(max(c.size, c.Length), 2*usualPage) + overhead
+			}
+		}
+		most = max(most, total)
+	}
+	return most
 }
 
 func sameCodec(a, b columnChunk) bool { return a.codec == b.codec }

@@ -5,12 +5,16 @@ import (
 	"runtime"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/chunkdex/chunkdex/internal/room"
 )
 
 const (
 	gateBytes = 128 << 20
 	// streamedBytes is about what a reader holds of a file, however large it is.
 	streamedBytes = 32 << 20
+	// decoderBytes is for the open pages of all the files that are being scanned.
+	decoderBytes = 128 << 20
 )
 
 // A Gate bounds the memory of one operation's reads: many small files may be
@@ -18,14 +22,16 @@ const (
 type Gate struct {
 	bytes, cores *semaphore.Weighted
 	least        int64
+	decoders     *room.Room
 }
 
 // NewGate returns a gate for at most so many files at once.
 func NewGate(files int) *Gate {
 	return &Gate{
-		bytes: semaphore.NewWeighted(gateBytes),
-		cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
-		least: gateBytes / int64(max(files, 1)),
+		bytes:    semaphore.NewWeighted(gateBytes),
+		cores:    semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		decoders: room.New(decoderBytes),
+		least:    gateBytes / int64(max(files, 1)),
 	}
 }
 

@@ -60,7 +60,7 @@ type Scan struct {
 	Object  blobstore.Object
 	Options chunks.Options
 	Columns chunks.Columns
-	// Gate, if set, lets only a few files that are in memory be decoded at once.
+	// Gate, if set, lets only a few files that are in memory, or are wide, be decoded at once.
 	Gate *Gate
 
 	Batch    func(*value.Batch) error
@@ -71,6 +71,9 @@ type Scan struct {
 func (s *Scan) Run(ctx context.Context) (err error) {
 	defer recoverFault(&err)
 	var file chunks.File = pinned{s.Store, s.Object}
+	if s.Gate != nil {
+		ctx = s.Gate.decoders.Enter(ctx)
+	}
 	size := s.Object.Size
 	if size == 0 {
 		file = chunks.InMemory(s.Object.Name, nil)
