@@ -30,20 +30,11 @@ type app struct {
 
 // Main runs the command with the process's streams, and returns its exit code.
 func Main(args []string) int {
-	tuneCollector()
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe then fails the write, which exitCode knows
 	a := &app{out: newPrinter(os.Stdout), log: newConsole(os.Stderr)}
 	root := a.rootCommand()
 	root.SetArgs(protectNumbers(root, args))
 	return a.exitCode(root.ExecuteC())
-}
-
-// tuneCollector trades memory for speed, so that a lookup usually ends before the first collection.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(400 << 20)
-	}
 }
 
 func buildVersion() string {
