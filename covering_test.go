@@ -359,7 +359,8 @@ func TestCoveringBucketsDivideTheRows(t *testing.T) {
 	var mu sync.Mutex
 	bucketOf := map[string]int{}
 	for _, noIndexes := range []bool{false, true} {
-		plan, rows := ok(view.Plan(t.Context(), query.Query{Columns: []string{}, NoIndexes: noIndexes})), 0
+		view := ok((&query.Engine{Dataset: d}).View(t.Context(), query.Freshness{NoIndexes: noIndexes}))
+		plan, rows := ok(view.Plan(t.Context(), query.Query{Columns: []string{}})), 0
 		for bucket := range bucketing.Buckets {
 			err := plan.RunBucket(t.Context(), bucketing, bucket, func() query.Visitor {
 				return func(m *query.Match) error {

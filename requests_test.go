@@ -8,6 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/chunkdex/chunkdex"
 )
 
@@ -82,6 +84,24 @@ func TestManyValuesFetchEachChunkOnce(t *testing.T) {
 			t.Errorf("%+v; want one read of each of 10 files, and 20 requests at most", got)
 		}
 	})
+}
+
+// DuckDB, for one, writes a whole row group of a column as one page.
+func TestChunksThatShareAPageFetchItOnce(t *testing.T) {
+	type row struct {
+		N int64 `parquet:"n,plain"`
+	}
+	rows := make([]row, 300_000)
+	file := parquetOf(rows, parquet.PageBufferSize(8<<20))
+	l := newTestLake(t, map[string]string{"a.parquet": file})
+	l.create(chunkdex.Definition{})
+	result := l.open().Query(t.Context(), chunkdex.Query{Keys: []string{"n"}, Values: []string{"0"}})
+	if counts := ok(result.Counts()); counts[0] != int64(len(rows)) {
+		t.Errorf("%d rows", counts[0])
+	}
+	if cost := result.Summary().Cost; cost.Chunks != 15 || cost.Bytes > int64(len(file))+10_000 {
+		t.Errorf("%+v for a file of %d bytes", cost, len(file))
+	}
 }
 
 func TestRequestsDoNotGrowWithFiles(t *testing.T) {

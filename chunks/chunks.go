@@ -35,8 +35,8 @@ type Chunk struct {
 
 // A Sink receives a file's rows in order, from one goroutine at a time.
 type Sink interface {
-	// Batch takes rows of the current chunk. A file with columns and no rows
-	// gives one batch of no rows, and no chunk.
+	// Batch takes rows of the current chunk. A batch of no rows tells of columns:
+	// a file that has a schema begins with one, and so does any that has columns and no rows.
 	Batch(*value.Batch) error
 	// EndChunk ends the chunk that the batches since the last call belong to.
 	// It may keep the chunk's slices.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/cache"
@@ -104,8 +105,29 @@ func (r *Reader) tailAt() int64 {
 func (r *Reader) tailKey() cacheKey { return cacheKey{id: r.ID, what: "tail"} }
 
 func (r *Reader) tail(ctx context.Context) ([]byte, error) {
-	return cache.Load(ctx, r.store.cache, r.tailKey(), func() ([]byte, int, error) {
-		parts, err := r.store.fetch(ctx, mainName(r.ID), r.Size, []wire.Range{{Offset: r.tailAt(), Length: r.Size - r.tailAt()}})
+	return r.cachedFrom(ctx, r.tailKey(), r.tailAt())
+}
+
+func (r *Reader) tables(ctx context.Context) ([]byte, error) {
+	return r.cachedFrom(ctx, cacheKey{id: r.ID, what: "tables"}, r.FactsAt)
+}
+
+func (r *Reader) preloadKey() cacheKey { return cacheKey{id: r.ID, what: "preload"} }
+
+// Preload caches all the segment's tables in one request, if they are small,
+// for a caller that would otherwise read them in several round trips.
+func (r *Reader) Preload(ctx context.Context) error {
+	if r.tailAt() <= r.FactsAt || r.Size-r.FactsAt > min(r.store.cache.Limit()/32, readAhead) {
+		return nil
+	}
+	r.store.cache.Put(r.preloadKey(), true, 0)
+	_, err := r.tables(ctx)
+	return err
+}
+
+func (r *Reader) cachedFrom(ctx context.Context, key cacheKey, at int64) ([]byte, error) {
+	return cache.Load(ctx, r.store.cache, key, func() ([]byte, int, error) {
+		parts, err := r.store.fetch(ctx, mainName(r.ID), r.Size, []wire.Range{{Offset: at, Length: r.Size - at}})
 		if err != nil {
 			return nil, 0, err
 		}
@@ -127,25 +149,32 @@ func (r *Reader) seedTail(object io.ReaderAt) error {
 // fetchAt returns a fetch of the main object, with offsets counted from base.
 func (r *Reader) fetchAt(base int64) wire.Fetch {
 	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
-		shifted, inTail := make([]wire.Range, len(ranges)), true
+		shifted := make([]wire.Range, len(ranges))
 		for i, rg := range ranges {
 			rg.Offset += base
 			shifted[i] = rg
-			inTail = inTail && rg.Offset >= r.tailAt() && rg.Length >= 0 && rg.Length <= r.Size-rg.Offset
 		}
-		if !inTail || len(ranges) == 0 {
+		load, at := r.tail, r.tailAt()
+		if _, preloading := cache.Get[bool](r.store.cache, r.preloadKey()); !within(shifted, at, r.Size) && preloading {
+			load, at = r.tables, r.FactsAt
+		}
+		if !within(shifted, at, r.Size) || len(ranges) == 0 {
 			return r.store.fetch(ctx, mainName(r.ID), r.Size, shifted)
 		}
-		tail, err := r.tail(ctx)
+		held, err := load(ctx)
 		if err != nil {
 			return nil, err
 		}
 		parts := make([][]byte, len(ranges))
 		for i, rg := range shifted {
-			parts[i] = tail[rg.Offset-r.tailAt():][:rg.Length:rg.Length]
+			parts[i] = held[rg.Offset-at:][:rg.Length:rg.Length]
 		}
 		return parts, nil
 	}
+}
+
+func within(ranges []wire.Range, from, end int64) bool {
+	return !slices.ContainsFunc(ranges, func(rg wire.Range) bool { return rg.Offset < from || rg.Length < 0 || rg.Length > end-rg.Offset })
 }
 
 func (r *Reader) read(ctx context.Context, rg wire.Range) ([]byte, error) {

@@ -49,7 +49,7 @@ func rowsPerChunk(stride, wanted int64) int64 {
 }
 
 func (s *scan) run(ctx context.Context) error {
-	if len(s.footer.stripes) == 0 && len(s.chosen) > 0 {
+	if len(s.chosen) > 0 {
 		if err := s.sink.Batch(&value.Batch{Columns: emptyVectors(s.chosen)}); err != nil {
 			return err
 		}

@@ -43,8 +43,8 @@ func (parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Option
 		rows.close() // waits for pages, whose loading can start requests
 		fetch.running.Wait()
 	}()
-	if len(foot.groups) == 0 || len(schema.leaves) == 0 {
-		return sink.Batch(&rows.batch)
+	if err := sink.Batch(&rows.batch); err != nil || len(schema.leaves) == 0 {
+		return err
 	}
 	s := scan{rows: rows, sink: sink, chunkRows: opts.ChunkRows, locate: len(rows.leaves) == len(schema.leaves)}
 	if s.chunkRows <= 0 {

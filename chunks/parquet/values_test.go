@@ -182,7 +182,9 @@ func TestADictNeverChanges(t *testing.T) {
 	}
 	var dicts []*value.Vector
 	err := Format.Scan(t.Context(), chunks.InMemory("", file.bytes()), chunks.Options{}, nil, batchSink(func(b *value.Batch) error {
-		dicts = append(dicts, b.Columns[0].Dict)
+		if b.Rows > 0 {
+			dicts = append(dicts, b.Columns[0].Dict)
+		}
 		return nil
 	}))
 	if err != nil || len(dicts) != 3 {

@@ -119,7 +119,7 @@ func execute(ctx context.Context, script string, tableFlags, indexFlags []string
 	if err != nil {
 		return err
 	}
-	defer session.Close()
+	defer session.Discard()
 	defer out.abort()
 	return session.Run(ctx, script, out)
 }

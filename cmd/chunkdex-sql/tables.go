@@ -36,9 +36,9 @@ func openTables(ctx context.Context, tableFlags, indexFlags []string) (tables []
 	if err != nil {
 		return nil, err
 	}
+	var d *dataset.Dataset
 	for i, name := range names {
-		d, err := dataset.Open(ctx, locations[i], dataset.Options{Index: indexes[i]})
-		if err != nil {
+		if d, err = dataset.Open(ctx, locations[i], dataset.Options{Index: indexes[i], Beside: d}); err != nil {
 			return tables, fmt.Errorf("table %s: %w", name, err)
 		}
 		tables = append(tables, sql.Table{Name: name, Dataset: d})

@@ -42,6 +42,8 @@ type Options struct {
 	Logger                  *slog.Logger
 	CacheBytes              int64
 	Concurrency             int
+	// Beside, if set, is a dataset whose credentials and connections are shared where they serve.
+	Beside *Dataset
 }
 
 // Open returns the dataset whose files lie at a location. It makes no request.
@@ -51,9 +53,15 @@ func Open(ctx context.Context, location string, opts Options) (_ *Dataset, err e
 	}
 	d := &Dataset{Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Concurrency: cmp.Or(opts.Concurrency, 64)}
 	storeOptions := &blobstore.Options{Concurrency: d.Concurrency}
-	if opts.DataBucket != nil {
+	switch {
+	case opts.DataBucket != nil:
 		d.Data = blobstore.FromBucket(opts.DataBucket, storeOptions)
-	} else if d.Data, err = blobstore.Open(ctx, location, storeOptions); err != nil {
+	case opts.Beside != nil:
+		d.Data, err = opts.Beside.Data.Open(ctx, location)
+	default:
+		d.Data, err = blobstore.Open(ctx, location, storeOptions)
+	}
+	if err != nil {
 		return nil, err
 	}
 	switch {

@@ -256,7 +256,8 @@ func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object)
 			scan := source.Scan{Store: v.Dataset.Data, Object: file, Options: v.Settings.Options, Gate: gate, Batch: func(b *value.Batch) error {
 				parts[i].Observe(b)
 				// In a typed file only folders give cells, and those are the same in every row.
-				if census.add(b); b.Rows > 0 && b.Records == nil && len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell {
+				typed := b.Records == nil && len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell
+				if census.add(b); typed && (b.Rows > 0 || b.Columns[len(b.Columns)-1].Type.Kind != value.Cell) {
 					return ErrStop
 				}
 				return nil

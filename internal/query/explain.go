@@ -156,7 +156,7 @@ func (p *Plan) whyNot(index *manifest.Index, used bool) string {
 		return "views serve only SQL"
 	case !known:
 		return "it needs a newer release of chunkdex"
-	case p.NoIndexes:
+	case p.View.Freshness.NoIndexes:
 		return "indexes are turned off"
 	case len(p.Segments) == 0:
 		return "no file is indexed yet"

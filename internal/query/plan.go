@@ -115,21 +115,19 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 			return err
 		})
 	}
-	if !p.NoIndexes {
-		g.Go(func() (err error) {
-			covers, err = p.findCovers(gctx, s)
-			return err
-		})
-		g.Go(func() (err error) {
-			byValues, err = p.searchValues(gctx, s)
-			return err
-		})
-		g.Go(func() (err error) {
-			byKeys, err = p.searchLeaves(gctx, s)
-			return err
-		})
-	}
-	if err := g.Wait(); err != nil || p.NoIndexes {
+	g.Go(func() (err error) {
+		covers, err = p.findCovers(gctx, s)
+		return err
+	})
+	g.Go(func() (err error) {
+		byValues, err = p.searchValues(gctx, s)
+		return err
+	})
+	g.Go(func() (err error) {
+		byKeys, err = p.searchLeaves(gctx, s)
+		return err
+	})
+	if err := g.Wait(); err != nil {
 		return s, err
 	}
 	if byValues != nil {

@@ -31,8 +31,6 @@ type Query struct {
 	Columns []string
 	// MaxScan, if not nil, caps the bytes read of files that no index narrows down.
 	MaxScan *int64
-	// NoIndexes uses nothing but the segments' chunk tables.
-	NoIndexes bool
 	// BucketedBy prefers a covering index on just these columns, whatever it costs. See Plan.Bucketing.
 	BucketedBy []string
 	// Unchecked says that the caller has made sure that the columns exist.

@@ -15,6 +15,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/once"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 // taskBytes is about how much of one file's chunks one goroutine reads.
@@ -248,8 +249,13 @@ func (r *run) readPart(part *Part) error {
 	divisible := alone || part.Format.Name() != "text"
 	for first, end, size := 0, 1, int64(0); end <= len(part.Chunks); end++ {
 		own, _ := measure(ranges[end-1])
-		if size += own; end < len(part.Chunks) && (size < taskBytes || !divisible) {
-			continue
+		if size += own; end < len(part.Chunks) {
+			// Chunks may share a large page, which both of two tasks would fetch and decode.
+			shared := sharedBytes(ranges[end-1], ranges[end])
+			if !divisible || size < taskBytes || shared > size/8 && size < 4*taskBytes {
+				size -= shared
+				continue
+			}
 		}
 		wanted := part.Chunks[first:end]
 		r.start(size, func() error {
@@ -259,6 +265,13 @@ func (r *run) readPart(part *Part) error {
 		first, size = end, 0
 	}
 	return nil
+}
+
+func sharedBytes(a, b []wire.Range) int64 {
+	first, _ := measure(a)
+	second, _ := measure(b)
+	both, _ := measure(slices.Concat(a, b))
+	return max(first+second-both, 0)
 }
 
 func (r *run) scanFile(object blobstore.Object) error {

@@ -45,7 +45,7 @@ func (p *Plan) EstimateRows(ctx context.Context) (rows int64, informed bool, err
 		if s.cover != nil {
 			e.rows = min(e.rows, float64(s.cover.rows))
 		}
-		if p.tree == nil || p.NoIndexes || e.rows == 0 {
+		if p.tree == nil || e.rows == 0 {
 			return e, nil
 		}
 		sketches := map[string]*stats.Sketch{}

@@ -37,6 +37,8 @@ type Freshness struct {
 	Only        source.Globs
 	// WithoutIndex takes a folder that has no index for one with nothing indexed.
 	WithoutIndex bool
+	// NoIndexes reads no segment, so every file is scanned. The stored settings still apply.
+	NoIndexes bool
 }
 
 func (f Freshness) lists() bool { return !f.IndexedOnly && f.At == 0 }
@@ -102,7 +104,7 @@ func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Contex
 
 func (e *Engine) slot(f Freshness) *atomic.Pointer[View] {
 	switch {
-	case e.MaxStaleness <= 0 || f.At != 0 || len(f.Only) > 0:
+	case e.MaxStaleness <= 0 || f.At != 0 || len(f.Only) > 0 || f.NoIndexes:
 		return nil
 	case f.IndexedOnly:
 		return &e.shared[1]
@@ -139,7 +141,7 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 
 	var view *View
 	var err error
-	if guess != nil && f.At == 0 {
+	if guess != nil && f.At == 0 && !f.NoIndexes {
 		guessCtx, abandon := context.WithCancel(ctx)
 		defer abandon()
 		background.Go(func() {
@@ -178,6 +180,11 @@ func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, 
 	}
 	if err != nil {
 		return nil, e.Explain(ctx, err)
+	}
+	if f.NoIndexes {
+		bare := *m
+		bare.Segments, bare.Ranges = nil, manifest.First().Ranges
+		m = &bare
 	}
 	return e.At(m), nil
 }

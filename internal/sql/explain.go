@@ -94,7 +94,7 @@ func (sc *scan) describe(cost *query.Explanation) []string {
 	}
 	if t.view.Version == 0 {
 		add("it has no index")
-	} else {
+	} else if !t.noIndexes {
 		add("reads %d of %d chunks: %d bytes in %d requests", cost.Read.Chunks, cost.Total.Chunks, cost.Read.Bytes, cost.Read.Requests)
 	}
 	if cost.Scan.Files > 0 {

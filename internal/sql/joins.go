@@ -45,7 +45,7 @@ func lookupsAmong(scans []*scan) (all []lookup) {
 	for _, large := range scans {
 		for _, join := range large.Joins {
 			at := slices.IndexFunc(scans, func(sc *scan) bool { return sc.Scan == join.Other })
-			if _, comparable := large.table.subjectOf(join.Column, nil); at < 0 || !comparable || large.noIndexes || !large.table.indexOn(join.Column) {
+			if _, comparable := large.table.subjectOf(join.Column, nil); at < 0 || !comparable || large.table.noIndexes || !large.table.indexOn(join.Column) {
 				continue
 			}
 			l := lookup{join, large, scans[at]}

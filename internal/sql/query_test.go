@@ -26,6 +26,15 @@ func shop(t *testing.T) *lake {
 	return l
 }
 
+func TestNoIndexesNeedsNoSegment(t *testing.T) {
+	l := shop(t)
+	check(t, os.RemoveAll(l.path("sales/_chunkdex/segments")))
+	const query = "FROM sales WHERE buyer = 7"
+	l.agree(query, l.session(Options{NoIndexes: true}))
+	_, err := l.try(l.session(Options{}), query)
+	says(t, fmt.Sprint(err), "it is missing")
+}
+
 func TestWhatIsPushedDown(t *testing.T) {
 	l := shop(t)
 	s := l.session(Options{})
@@ -58,7 +67,7 @@ func TestWhatIsPushedDown(t *testing.T) {
 		l.agree(query, s)
 		says(t, query+"\n"+strings.ReplaceAll(l.explain(s, query), "no predicate", ""), want, "!unchanged")
 	}
-	says(t, l.explain(l.session(Options{NoIndexes: true}), "FROM sales WHERE buyer = 7"), "key:buyer: not used: indexes are turned off", "reads 40 of 40")
+	says(t, l.explain(l.session(Options{NoIndexes: true}), "FROM sales WHERE buyer = 7"), "key:buyer: not used: indexes are turned off", "scans 1 file")
 }
 
 func TestStatisticsLetAJoinUseTheKeyIndex(t *testing.T) {

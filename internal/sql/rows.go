@@ -15,10 +15,12 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/cache"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // notInParquet matches the types that DuckDB's Parquet would change. They are stored as text.
@@ -93,7 +95,8 @@ const downloadBytes = 64 << 20
 
 // download copies a view's rows to local disk, once, and checks them.
 func (s *Session) download(ctx context.Context, v *storedView) (err error) {
-	store, object := v.copies[0].table.dataset.Index, v.copies[0].index.Objects[0]
+	first := v.copyOf(v.Inputs[0]) // as in likelyViews
+	store, object := first.table.dataset.Index, first.index.Objects[0]
 	if v.path != "" {
 		return nil
 	}
@@ -104,11 +107,11 @@ func (s *Session) download(ctx context.Context, v *storedView) (err error) {
 	defer func() { err = errors.Join(err, file.Close()) }()
 	sum := newChecksum()
 	for at := int64(0); at < object.Size; at += downloadBytes {
-		parts, err := store.ReadRanges(ctx, object.Name, "", []blobstore.Range{{Offset: at, Length: min(downloadBytes, object.Size-at)}})
+		part, err := first.table.viewPart(ctx, object, at)
 		if err != nil {
 			return v.damaged(invindex.Blame(store, object.Name, err))
 		}
-		if _, err := io.MultiWriter(file, sum).Write(parts[0]); err != nil {
+		if _, err := io.MultiWriter(file, sum).Write(part); err != nil {
 			return err
 		}
 	}
@@ -117,6 +120,21 @@ func (s *Session) download(ctx context.Context, v *storedView) (err error) {
 	}
 	v.path = file.Name()
 	return nil
+}
+
+// viewPart returns the bytes of a view's object from an offset, up to downloadBytes.
+func (t *table) viewPart(ctx context.Context, object manifest.NamedObject, at int64) ([]byte, error) {
+	type key struct {
+		name string
+		at   int64
+	}
+	return cache.Load(ctx, t.dataset.Cache, key{object.Name, at}, func() ([]byte, int, error) {
+		parts, err := t.dataset.Index.ReadRanges(ctx, object.Name, "", []blobstore.Range{{Offset: at, Length: min(downloadBytes, object.Size-at)}})
+		if err != nil {
+			return nil, 0, err
+		}
+		return parts[0], len(parts[0]), nil
+	})
 }
 
 // damaged gives the remedy for a view, which is not that for a segment.

@@ -19,9 +19,8 @@ import (
 // A scan gives DuckDB the rows of one mention of a table.
 type scan struct {
 	*syntax.Scan
-	table     *table
-	noIndexes bool
-	ctx       context.Context // of the statement, for DuckDB's calls
+	table *table
+	ctx   context.Context // of the statement, for DuckDB's calls
 
 	filter  *predicate.Expr
 	keys    []*predicate.Expr // from the small sides of joins
@@ -43,7 +42,7 @@ type scan struct {
 }
 
 func (s *Session) newScan(ctx context.Context, t *table, mention *syntax.Scan) *scan {
-	sc := &scan{Scan: mention, table: t, noIndexes: s.NoIndexes, ctx: ctx, columns: mention.Columns}
+	sc := &scan{Scan: mention, table: t, ctx: ctx, columns: mention.Columns}
 	if mention.Wildcard {
 		sc.columns = nil
 		for i := range t.columns {
@@ -96,7 +95,7 @@ func (sc *scan) planFor(ctx context.Context, columns []int) (*query.Plan, error)
 	for _, i := range columns {
 		names = append(names, sc.table.columns[i].stored)
 	}
-	return sc.table.view.Plan(ctx, query.Query{Where: sc.where(), Columns: names, NoIndexes: sc.noIndexes, Unchecked: true})
+	return sc.table.view.Plan(ctx, query.Query{Where: sc.where(), Columns: names, Unchecked: true})
 }
 
 func (sc *scan) replan(ctx context.Context) (err error) {

@@ -30,7 +30,7 @@ type Table struct {
 
 // Options configure a Session. The zero value works.
 type Options struct {
-	// NoIndexes reads every chunk of every table, and no view.
+	// NoIndexes scans every file, and reads no segment and no view.
 	NoIndexes bool
 	// Explain, if set, is given each statement's plan, and the statement is not run.
 	Explain io.Writer
@@ -67,9 +67,16 @@ func NewSession(tables []Table, opts Options) (*Session, error) {
 		if s.table(t.Name) != nil {
 			return nil, fmt.Errorf("two tables are named %q", t.Name)
 		}
-		s.tables = append(s.tables, &table{name: t.Name, dataset: t.Dataset, coarse: map[string]bool{}, problems: map[string]string{}})
+		s.tables = append(s.tables, &table{name: t.Name, dataset: t.Dataset, noIndexes: opts.NoIndexes, coarse: map[string]bool{}, problems: map[string]string{}})
 	}
 	return s, nil
+}
+
+// Discard is Close for a process that is about to end: it only removes DuckDB's files.
+func (s *Session) Discard() {
+	if s.db != nil {
+		s.db.Discard()
+	}
 }
 
 // Close frees DuckDB.
@@ -105,13 +112,14 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 	ahead, cancel := context.WithCancel(ctx)
 	for _, t := range s.tables {
 		if t.view == nil && syntax.Mentions(statements[0], t.name) {
-			t.startLooking(ahead)
+			t.startLooking(ahead, statements[0])
 		}
 	}
 	defer func() {
 		cancel()
 		for _, t := range s.tables {
 			_ = t.awaitLook() // no statement has needed the table
+			t.ahead.Wait()
 		}
 	}()
 	if s.db == nil {

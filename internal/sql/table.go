@@ -18,8 +18,10 @@ import (
 
 // A table is a dataset as one session sees it.
 type table struct {
-	name    string
-	dataset *dataset.Dataset
+	name      string
+	dataset   *dataset.Dataset
+	noIndexes bool
+	ahead     sync.WaitGroup // reads that nothing has asked for yet
 
 	looking chan error // set while the next four are being found
 	view    *query.View
@@ -46,10 +48,14 @@ func (t *table) report(problems []query.Problem) {
 }
 
 // look finds the table's version, files and columns as they are now.
-func (t *table) look(ctx context.Context) error {
+// Beside that it fetches what a statement, unless empty, is likely to need.
+func (t *table) look(ctx context.Context, statement string) error {
 	engine := &query.Engine{Dataset: t.dataset}
-	err := engine.With(ctx, query.Freshness{WithoutIndex: true}, func(ctx context.Context, v *query.View) (err error) {
-		if t.found, err = v.Columns(ctx); err == nil {
+	err := engine.With(ctx, query.Freshness{WithoutIndex: true, NoIndexes: t.noIndexes}, func(attempt context.Context, v *query.View) (err error) {
+		if statement != "" && !t.noIndexes {
+			t.fetchAhead(ctx, v, statement)
+		}
+		if t.found, err = v.Columns(attempt); err == nil {
 			t.digest, err = v.Digest()
 		}
 		t.view, t.indexes = v, v.Indexes
@@ -63,9 +69,19 @@ func (t *table) look(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) startLooking(ctx context.Context) {
+// fetchAhead spares planning its round trips. A failure is met again by whoever needs the bytes.
+func (t *table) fetchAhead(ctx context.Context, v *query.View, statement string) {
+	for _, r := range v.Readers {
+		t.ahead.Go(func() { _ = r.Preload(ctx) })
+	}
+	for _, object := range likelyViews(v.Indexes, statement) {
+		t.ahead.Go(func() { _, _ = t.viewPart(ctx, object, 0) })
+	}
+}
+
+func (t *table) startLooking(ctx context.Context, statement string) {
 	t.looking = make(chan error, 1)
-	go func(done chan<- error) { done <- t.look(ctx) }(t.looking)
+	go func(done chan<- error) { done <- t.look(ctx, statement) }(t.looking)
 }
 
 func (t *table) awaitLook() (err error) {
@@ -79,7 +95,7 @@ func (t *table) awaitLook() (err error) {
 func (s *Session) open(ctx context.Context, tables []*table) (err error) {
 	for _, t := range tables {
 		if t.looking == nil && t.view == nil {
-			t.startLooking(ctx)
+			t.startLooking(ctx, "")
 		}
 	}
 	for _, t := range tables {

@@ -248,6 +248,23 @@ func (s *Session) useViews(ctx context.Context, q *syntax.Query, r *rewriting, t
 // cheapView is the size up to which a view is read without weighing it against its tables.
 const cheapView = 1 << 20
 
+// likelyViews returns the objects of some small views whose tables a statement
+// all mentions. Of a view's copies, only that of its first table is returned.
+func likelyViews(indexes []manifest.Index, statement string) (objects []manifest.NamedObject) {
+	room := int64(2 * cheapView)
+	for _, index := range indexes {
+		var details viewDetails
+		if index.Kind != kinds.View || index.Deleted != 0 || len(index.Objects) != 1 || json.Unmarshal(index.Details, &details) != nil {
+			continue
+		}
+		unmentioned := func(input viewInput) bool { return !syntax.Mentions(statement, input.Table) }
+		if object := index.Objects[0]; len(details.Inputs) > 0 && details.Inputs[0].Self && object.Size <= min(cheapView, room) && !slices.ContainsFunc(details.Inputs, unmentioned) {
+			objects, room = append(objects, object), room-object.Size
+		}
+	}
+	return objects
+}
+
 // useView rewrites one part of q, or says why it does not.
 func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (whyNot string, err error) {
 	analysis := q.Analyze(s.catalog)

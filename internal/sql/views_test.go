@@ -126,7 +126,7 @@ func TestLifeOfAView(t *testing.T) {
 	expect("view takings: not used")
 	l.exec("REFRESH MATERIALIZED VIEW takings")
 
-	object := objects("sales")[0]
+	object := objects("users")[0] // the first table's copy is the one that is read
 	data := must(os.ReadFile(object))
 	data[len(data)/2] ^= 1
 	check(t, os.WriteFile(object, data, 0o644))

@@ -71,8 +71,11 @@ func (db *DB) open(ctx context.Context) error {
 func (db *DB) Close() {
 	capi.Disconnect(&db.connection)
 	capi.Close(&db.database)
-	_ = os.RemoveAll(db.Scratch)
+	db.Discard()
 }
+
+// Discard removes the database's files.
+func (db *DB) Discard() { _ = os.RemoveAll(db.Scratch) }
 
 // Name quotes an identifier.
 func Name(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

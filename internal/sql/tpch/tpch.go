@@ -30,6 +30,7 @@ var Tables = []Table{
 		Keys:       []string{"l_orderkey"},
 		Statistics: []string{"l_orderkey", "l_partkey", "l_shipdate", "l_receiptdate", "l_quantity", "l_discount", "l_returnflag", "l_shipmode", "l_shipinstruct"},
 		Covering: []chunkdex.CoveringIndex{
+			{Name: "by_order", Columns: []string{"l_orderkey"}, Include: []string{"l_quantity"}},
 			{Name: "by_part", Columns: []string{"l_partkey"}, Include: []string{"l_quantity", "l_extendedprice"}},
 			{Name: "by_shipping", Columns: []string{"l_shipinstruct", "l_shipmode"}, Include: []string{"l_partkey", "l_quantity", "l_extendedprice", "l_discount"}},
 		},
