@@ -14,7 +14,7 @@ const (
 	pageSize = 1000
 	// A listing runs ahead of its reader by at most so many parts, each of at
 	// most so many pages.
-	partsAhead = 32
+	partsAhead = 64
 	pagesAhead = 4
 	// lastRune sorts after every other character that a cloud key can hold.
 	lastRune = "\U0010FFFF"

@@ -7,18 +7,18 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// A range of names aims at this many files, or at this share of them all,
-// whichever is more. It is split at twice that, so a small one fits a listing's page.
+// A range of names aims at a multiple of filesInRange, two of which nearly fill a listing's
+// page: the least that keeps the ranges to about rangesInAll. It is split at twice that.
 const (
 	filesInRange = 480
-	rangesInAll  = 48
+	rangesInAll  = 128
 )
 
 // Rebalance splits the ranges of names that have grown, and joins those that
 // have shrunk. With anew set it counts every range again from the segments, so
 // that no bound is left of a file that is gone.
 func Rebalance(ctx context.Context, d *dataset.Dataset, next *manifest.Manifest, anew bool) error {
-	target := max(filesInRange, next.Live().Files/rangesInAll)
+	target := filesInRange * (1 + next.Live().Files/(rangesInAll*filesInRange))
 	var ranges []manifest.NameRange
 	add := func(r manifest.NameRange) {
 		if last := len(ranges) - 1; last >= 0 && (ranges[last].Files+r.Files <= target || r.Files == 0) {
