@@ -68,6 +68,7 @@ func TestCells(t *testing.T) {
 
 func TestHeaders(t *testing.T) {
 	const ab = `{'a':'1','b':'x'} {'a':'2','b':'y'}`
+	const agents = "17,Firefox (X11; Linux)\n18,Edge (NT; Win)\n"
 	checkExamples(t, []example{
 		{name: "one column", content: "id\n1\n2", rows: `{'id':'1'} {'id':'2'}`},
 		{name: "one column of codes", content: "ticket\nk1\nk2\n", rows: `{'ticket':'k1'} {'ticket':'k2'}`},
@@ -79,6 +80,18 @@ func TestHeaders(t *testing.T) {
 		{name: "a log with commas", content: "started, abc-1\nstopped, abc-2\n", file: "f.log", rows: `{'line':'started, abc-1'} {'line':'stopped, abc-2'}`},
 		{name: "a log below a banner", content: "Starting\n2024-01-01 12:00:00,123 INFO a\n2024-01-01 12:00:01,123 INFO b\n",
 			rows: `{'line':'Starting'} {'line':'2024-01-01 12:00:00,123 INFO a'} {'line':'2024-01-01 12:00:01,123 INFO b'}`},
+		{name: "a rotated log", content: "start\nabc-1\n", file: "f.log.2.gz", rows: `{'line':'start'} {'line':'abc-1'}`},
+		{name: "a log with one comma a line", content: "cache miss,k1\nretry,gave up\n", file: "f.log", rows: `{'line':'cache miss,k1'} {'line':'retry,gave up'}`},
+		{name: "a table under a log's name", content: "Sent By,Size\nann,5\n", file: "f.log", rows: `{'Sent By':'ann','Size':'5'}`},
+		{name: "a title above an empty column", content: "Sales,\n\nref,done\n17,\n18,\n", rows: `{'ref':'17','done':null} {'ref':'18','done':null}`},
+		{name: "titles above no header", content: "Orders\nExported today\n17|ann\n18|bob\n", file: "f.csv", fault: "--header none"},
+		{name: "random ids first", content: "X0X5b6s1st\n096qr6r873\n", file: "f.csv", fault: "looks like data"},
+		{name: "one serial number", content: "ORD-804510230\n", file: "f.csv", fault: "looks like data"},
+		{name: "semicolons in every row", content: agents, file: "f.csv", fault: "looks like data"},
+		{name: "semicolons in every row, --columns", content: agents, opts: chunks.Options{Columns: []string{"a", "b"}},
+			rows: `{'a':'17','b':'Firefox (X11; Linux)'} {'a':'18','b':'Edge (NT; Win)'}`},
+		{name: "semicolons in every row, --header none", content: "17,\"a;b\",x\n18,\"c;d\",y\n", opts: chunks.Options{Header: "none"},
+			rows: `{'column1':'17','column2':'a;b','column3':'x'} {'column1':'18','column2':'c;d','column3':'y'}`},
 		{name: "junk under a format's name", content: "this is not a parquet file", file: "f.parquet", fault: "its name ends in .parquet"},
 		{name: "one column of words, by name", content: "fruit\napple\n", file: "f.CSV", rows: `{'fruit':'apple'}`},
 		{name: "one column with a comma", content: "name\nann\nbob\nSmith,John\n", rows: `{'name':'ann'} {'name':'bob'} {'name':'Smith','column2':'John'}`},

@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,14 +48,13 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 		return l, nil
 	}
 	hints, ending := s.hints, extension(name)
-	hints.Legacy, hints.Named = l.legacy, namedDelimiters[ending]
+	hints.Legacy, hints.Named, hints.Log = l.legacy, namedDelimiters[ending], slices.Contains(logExtensions, ending)
 	l.locale = hints.Locale
 	if s.lines || hints.Named == 0 && logs.IsApplicationLog(sample, edge) {
 		return l, nil
 	}
 	shape, err := delimited.Sniff(sample, edge, hints)
-	stated := hints.NoHeader || hints.HeaderLine > 0 || len(hints.Columns) > 0
-	if slices.Contains(logExtensions, ending) && !stated && (shape == nil || len(shape.Names) == 1) {
+	if hints.Log && !hints.Stated() && (shape == nil || len(shape.Names) == 1) {
 		return l, nil
 	}
 	if shape == nil && err == nil && slices.Contains(structuredExtensions, ending) && !rows.IsBlank(bytes.TrimSpace(sample)) {
@@ -68,14 +68,17 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 	return l, nil
 }
 
-// extension returns a name's ending in lower case, after any that tell of compression.
+// extension returns a name's ending in lower case, before any that tell of compression or of a log's rotation.
 func extension(name string) string {
 	name = strings.ToLower(name)
 	for slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd"}, path.Ext(name)) {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
-	return path.Ext(name)
+	return path.Ext(rotation.ReplaceAllString(name, "$1"))
 }
+
+// rotation matches the end of app.log.1 or app.log-20250301.
+var rotation = regexp.MustCompile(`(\.log|\.out|\.err)[-._][-._\d]+$`)
 
 // What a name suggests, where content leaves it open.
 var (

@@ -82,6 +82,11 @@ func TestOtherTextIsLines(t *testing.T) {
 		"Starting\nrequest 17 took 5 ms\nrequest 18 failed: no route, giving up\n",
 		"Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n  File \"b.py\", line 2, in f\nValueError: bad id\n",
 		"processed request for user id\nprocessed another, slowly\n",
+		"web\tclosed req-26514\n",
+		"closed,by req-26514\nretry,for req-37091\n",
+		"Starting\nweb\tgot 1a2b3c4d-5e6f-4a7b-8c9d-0e1f2a3b4c5d\n",
+		"2025/03/01 10:00:00 closed for {\"id\":\"k1\",\"a\":1}\n",
+		"ready, listening\n<e>a,b</e>\n<f>c,d</f>\n",
 		"ORC files are read\nBZh is not a header here\n",
 	} {
 		sink, rows, fault := scanAndRead(t, chunks.InMemory("", []byte(content)), chunks.Options{ChunkBytes: 1})

@@ -82,8 +82,22 @@ func isUsualName(cell []byte) bool {
 	return camel || slices.ContainsFunc(usualNames, func(name string) bool { return len(name) == len(last) && strings.EqualFold(name, string(last)) })
 }
 
-// sameStem reports whether two codes are of one series, as k1 and k22 are.
+// isSerial reports whether a cell is a code such as ORD-764933 or 7Y4tX5Yt5t,
+// whose digits are too many or too scattered for a name.
+func isSerial(cell []byte) bool {
+	if classify(cell) != code || bytes.ContainsAny(cell, "_.") {
+		return false
+	}
+	runs := bytes.FieldsFunc(cell, func(c rune) bool { return c < '0' || c > '9' })
+	return len(runs) > 2 || slices.ContainsFunc(runs, func(run []byte) bool { return len(run) > 4 })
+}
+
+// sameStem reports whether two codes are of one series, as k1 and k22 are, or
+// two random ones of one length.
 func sameStem(a, b []byte) bool {
+	if len(a) == len(b) && len(a) >= 8 && isSerial(b) && !bytes.ContainsAny(a, "_.") {
+		return true
+	}
 	const digits = "0123456789"
 	stem := func(cell []byte) []byte { return cell[:max(bytes.IndexAny(cell, digits), 0)] }
 	return bytes.Equal(stem(a), stem(b)) && bytes.Count(a, []byte{'_'}) == bytes.Count(b, []byte{'_'})
@@ -112,7 +126,7 @@ func weigh(top record, below []record) (headers, data, hints int) {
 		}
 		usual, repeats, stems := survey(cell, c, top, below)
 		switch {
-		case own.isData() && usual == empty:
+		case usual == empty && (own.isData() || isSerial(cell)):
 			hints++
 		case own == usual && (own.isData() || own == year), own == number && usual == year:
 			data++

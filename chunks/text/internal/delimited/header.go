@@ -28,7 +28,8 @@ func (r *reading) findTop() {
 	full, wide := usual(records, filled), usual(records, width)
 	for next := 1; next < len(records); next++ {
 		top, candidate := records[r.top], records[next]
-		named := candidate.filled > width(top) && hasUsualName(candidate) && !hasUsualName(top) && judge(candidate, records[next+1:]) == isHeader
+		padded := top.filled == 1 && width(top) > 1 && len(top.cells[0]) > 0 && candidate.filled > 1
+		named := (padded || candidate.filled > width(top) && hasUsualName(candidate)) && !hasUsualName(top) && judge(candidate, records[next+1:]) == isHeader
 		if !isComment(top) && top.filled >= full && width(top) >= wide && !named {
 			break
 		}
@@ -103,7 +104,7 @@ func (r *reading) header(hints Hints) (int, error) {
 		return 0, chunks.Faultf("the header could be line %d or line %d: say which with --header N, or pass --header none",
 			top.line, r.records[r.rival].line)
 	case top.filled == 1 && width(top) == 1 && len(r.records) > r.top+1 && !isUsualName(top.cells[0]) &&
-		count(r.records[r.top+1:], func(c record) bool { return c.filled < 2 }) == 0:
+		usual(r.records, filled) > 1 && r.records[len(r.records)-1].filled > 1:
 		return 0, chunks.Faultf("line %d has one cell and the rows have more: pass --header %d if it is the header, "+
 			"--header none if there is none, or another --delimiter", top.line, top.line)
 	}

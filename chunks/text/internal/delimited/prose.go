@@ -2,12 +2,16 @@ package delimited
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 )
 
 // isTable tells a table from lines of text. Where content cannot, the name does.
 func (r *reading) isTable(hints Hints) bool {
 	top, body := r.records[r.top], r.records[r.top:]
+	if hints.Named == 0 && !hints.Stated() && r.Delimiter != Hive && r.isLog(hints) {
+		return false
+	}
 	prose := count(body, isProse)*2 > len(body)
 	if width(top) == 1 {
 		return r.isOneColumn(hints, prose)
@@ -38,9 +42,35 @@ func (r *reading) isTable(hints Hints) bool {
 		isMessage(top.cells[0]) && !top.quoted && !hasUsualName(top):
 		return false
 	case typed && !hasUsualName(top):
-		return even == len(body) && len(body) > 1 && !hasSpaces(top) && count(body, hasSentence) == 0
+		return r.Padded && even == len(body) && len(body) > 1 && !hasSpaces(top) && count(body, hasSentence) == 0
 	}
 	return hasUsualName(top) && (!isProse(top) || !prose) || divided && (!prose || !hasSpaces(top)) && !isProse(top)
+}
+
+// isLog reports whether the record that would be the header is rather a line of
+// a log, which would be lost as one.
+func (r *reading) isLog(hints Hints) bool {
+	top, body := r.records[r.top], r.records[r.top:]
+	headers, data, _ := weigh(top, body[1:])
+	even := count(body, func(c record) bool { return width(c) == width(top) })*4 > len(body)*3
+	if headers > data && even && !hasData(top) && !tellsOfEvent(top) {
+		return false
+	}
+	if hints.Log && (hasData(top) || !hasUsualName(top) && (hasSpaces(top) || spaced(top) || !even)) {
+		return true
+	}
+	return r.verdict != isData && tellsOfEvent(top) && count(body, tellsOfEvent)*2 > len(body)
+}
+
+// particular matches a GUID, a time of day, or digits that are no year.
+var particular = regexp.MustCompile(`[[:xdigit:]]{8}-[[:xdigit:]]{4}-|\d\d:\d\d:\d\d|\d{5}|[03-9]\d{3}`)
+
+// tellsOfEvent reports whether a record has an id or a time amid other words.
+func tellsOfEvent(r record) bool {
+	return slices.ContainsFunc(r.cells, func(cell []byte) bool {
+		cell = bytes.TrimSpace(cell[:min(len(cell), 200)])
+		return bytes.ContainsAny(cell, " \t\"") && !classify(cell).isData() && particular.Match(cell)
+	})
 }
 
 func (r *reading) isOneColumn(hints Hints, prose bool) bool {

@@ -3,6 +3,7 @@ package delimited
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -121,6 +122,18 @@ func isComment(r record) bool {
 
 func hasData(r record) bool {
 	return slices.ContainsFunc(r.cells, func(cell []byte) bool { return classify(cell).isData() })
+}
+
+// hidesData reports whether another delimiter would divide a cell into parts
+// of which one is data, as when a row is split at the semicolon in a user agent.
+func hidesData(r record) bool {
+	return slices.ContainsFunc(r.cells, func(cell []byte) bool {
+		if !bytes.ContainsAny(cell, delimiters) {
+			return false
+		}
+		parts := bytes.FieldsFunc(cell, func(c rune) bool { return c == '"' || strings.ContainsRune(delimiters, c) })
+		return slices.ContainsFunc(parts, func(part []byte) bool { return classify(part).isData() || isSerial(part) })
+	})
 }
 
 func hasUsualName(r record) bool { return slices.ContainsFunc(r.cells, isUsualName) }

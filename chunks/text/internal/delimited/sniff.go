@@ -24,7 +24,11 @@ type Hints struct {
 	Legacy     charset.Legacy
 	Forced     bool // the user says that it is a table
 	Named      byte // the delimiter that its name suggests, or 0
+	Log        bool // its name suggests a log
 }
+
+// Stated reports whether the user has said what tables have for a header.
+func (h Hints) Stated() bool { return h.NoHeader || h.HeaderLine > 0 || len(h.Columns) > 0 }
 
 // A Shape is how a table is written.
 type Shape struct {
@@ -183,7 +187,12 @@ func (r *reading) compare(other *reading, hints Hints) int {
 	}
 	return cmp.Or(
 		by(func(r *reading) bool { return r.fit() > perfectFit/2 }),
-		by(func(r *reading) bool { return r.fit() > 0 && r.verdict != isData }),
+		by(func(r *reading) bool {
+			return r.fit() > 0 && !hints.NoHeader && r.verdict != isData && !hidesData(r.records[r.top])
+		}),
+		by(func(r *reading) bool { return r.fit() > perfectFit/2 && width(r.records[r.top]) == len(hints.Columns) }),
+		by(func(r *reading) bool { return r.fit() > 0 || usual(r.records, filled) > 1 }),
+		by(func(r *reading) bool { return r.verdict == isData || !hidesData(r.records[r.top]) }),
 		by(func(r *reading) bool { return r.fit() == perfectFit }),            // It passes over no line.
 		by(func(r *reading) bool { return r.fit() > 0 && r.Delimiter < ' ' }), // People do not type these in cells.
 		cmp.Compare(r.fit()*10/perfectFit, other.fit()*10/perfectFit),
