@@ -58,16 +58,17 @@ func (ds *Dataset) checkColumns(ctx context.Context, s *dataset.Snapshot, names 
 			if err == nil && len(names) == 0 {
 				return
 			}
-			known := d.Same() && d.Record.State != invindex.Deferred && s.Usable(d.Record.Segment.Segment)
+			known := d.Same() && d.Record.State == invindex.Indexed && s.Usable(d.Record.Segment.Segment)
 			if (err != nil || !d.Gone() && !known) && !yield(d.Now, err) {
 				return
 			}
 		}
 	}
-	if err := ds.d.Sample(ctx, columns, s.Settings.Options, files, found); err != nil {
+	unread, err := ds.d.Sample(ctx, columns, s.Settings.Options, files, found)
+	if err != nil {
 		return err
 	}
-	return dataset.CheckColumns(columns, names)
+	return unread.Qualify(dataset.CheckColumns(columns, names))
 }
 
 // RefreshOptions say how a refresh goes.

@@ -172,7 +172,11 @@ func addIndex(next *manifest.Manifest, index manifest.Index, revive bool) (bool,
 			return deleted, nil
 		}
 		if old.Deleted == 0 && !grows {
-			return false, fmt.Errorf("the index %q exists with another definition; choose another name, or delete it first", old.Name)
+			advice := "choose another name, or delete it first"
+			if index.Kind == kinds.Clustered {
+				advice = "remove it first, with `chunkdex delete DATA clustered`"
+			}
+			return false, fmt.Errorf("the index %q exists with another definition; %s", old.Name, advice)
 		}
 		removeIndex(next, old.Number)
 	}

@@ -41,7 +41,7 @@ type FileProblem struct {
 
 func (ds *Dataset) problem(name, reason string) FileProblem {
 	uri := ds.d.Data.URL(name)
-	return FileProblem{Name: name, URI: uri, Reason: strings.TrimPrefix(reason, uri+": ")}
+	return FileProblem{Name: name, URI: uri, Reason: strings.TrimPrefix(strings.TrimPrefix(reason, "read "+uri+": "), uri+": ")}
 }
 
 // An IncompleteError ends an answer that may lack rows of some files. All the

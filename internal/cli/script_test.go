@@ -146,11 +146,16 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], text)
 }
 
-// mockaws STATUS CODE points AWS_ENDPOINT_URL at a server that refuses every request.
+// mockaws STATUS CODE [KEY] points AWS_ENDPOINT_URL at a server that refuses every
+// request or, given a key, every request but a listing of that one object.
 func mockaws(ts *testscript.TestScript, _ bool, args []string) {
 	status, err := strconv.Atoi(args[0])
 	ts.Check(err)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(args) > 2 && r.URL.Query().Has("list-type") {
+			fmt.Fprintf(w, "<ListBucketResult><IsTruncated>false</IsTruncated><Contents><Key>%s</Key><ETag>1</ETag><Size>9</Size></Contents></ListBucketResult>", args[2])
+			return
+		}
 		w.WriteHeader(status)
 		fmt.Fprintf(w, "<Error><Code>%s</Code><Message>refused</Message></Error>", args[1])
 	}))

@@ -37,11 +37,22 @@ func CheckColumns(columns *schema.Schema, names []string) error {
 	return nil
 }
 
+// An Unread is a file that could not be read in full. The zero value is none.
+type Unread struct{ Name, Reason string }
+
+// Qualify adds to an ErrNoColumn that the file may have the column.
+func (u Unread) Qualify(err error) error {
+	if u.Name == "" || !errors.Is(err, ErrNoColumn) {
+		return err
+	}
+	return fmt.Errorf("%w\nIt may be in a file that could not be read, such as %s: %s", err, u.Name, u.Reason)
+}
+
 var errEnough = errors.New("enough has been seen")
 
 // Sample adds the columns of files to a schema, until enough says so or the
-// files run out. Files that are faulty or denied are passed over.
-func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunks.Options, files iter.Seq2[blobstore.Object, error], enough func() bool) error {
+// files run out. Files that are faulty or denied are passed over, and the first by name is returned.
+func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunks.Options, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Unread, _ error) {
 	var mu sync.Mutex
 	sample := func(ctx context.Context, object blobstore.Object) error {
 		var own schema.Schema
@@ -67,7 +78,15 @@ func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunk
 		if share(); satisfied {
 			return errEnough
 		}
-		if errors.Is(err, errEnough) || IsFileFault(err) || source.Moved(err) {
+		if IsFileFault(err) {
+			mu.Lock()
+			defer mu.Unlock()
+			if unread.Name == "" || object.Name < unread.Name {
+				unread = Unread{object.Name, err.Error()}
+			}
+			return nil
+		}
+		if errors.Is(err, errEnough) || source.Moved(err) {
 			return nil
 		}
 		return err
@@ -96,9 +115,9 @@ func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunk
 		first = false
 	}
 	if err := g.Wait(); !errors.Is(err, errEnough) {
-		return err
+		return unread, err
 	}
-	return nil
+	return unread, nil
 }
 
 func hasMaps(b *value.Batch) bool {

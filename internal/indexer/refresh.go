@@ -162,7 +162,10 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		}
 		all := r.opts.Full || slices.ContainsFunc(problems, func(p dataset.Record) bool { return p.State == invindex.Deferred }) ||
 			slices.ContainsFunc(s.Segments, func(segment invindex.Segment) bool { return r.lacks(s, &segment) })
-		comparison := dataset.Comparison{Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all, PassedOver: r.passedOver}
+		var notices source.Notices
+		comparison := dataset.Comparison{
+			Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all, PassedOver: notices.PassedOver, Chosen: notices.Chosen,
+		}
 		retried := false
 		for d, err := range r.d.Compare(ctx, comparison) {
 			t := task{object: d.Now, scan: !d.Gone()}
@@ -188,6 +191,9 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 				return
 			}
 		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.result.Warnings = notices.Warnings()
 	}
 }
 
@@ -196,14 +202,6 @@ func (r *refresh) lacks(s *dataset.Snapshot, segment *invindex.Segment) bool {
 		return !s.Covers(segment, r.opts.Index)
 	}
 	return !Complete(s, segment)
-}
-
-func (r *refresh) passedOver(_, reason string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if warning := source.TableWarning(reason); warning != "" && !slices.Contains(r.result.Warnings, warning) {
-		r.result.Warnings = append(r.result.Warnings, warning)
-	}
 }
 
 func (r *refresh) done(record invindex.File, scanned bool, err error) {

@@ -89,7 +89,8 @@ func (v *View) Schema(ctx context.Context) (*schema.Schema, error) {
 	for _, columns := range schemas {
 		all.Merge(columns)
 	}
-	return all, v.Dataset.Sample(ctx, all, v.Settings.Options, ordered.Values(coverage.Scans), func() bool { return false })
+	_, err = v.Dataset.Sample(ctx, all, v.Settings.Options, ordered.Values(coverage.Scans), func() bool { return false })
+	return all, err
 }
 
 func (v *View) liveSchema(ctx context.Context, r *invindex.Reader, changes *Changes) (*schema.Schema, error) {

@@ -197,8 +197,12 @@ func (p *Plan) judge(ctx context.Context, verdict func(*schema.Schema) error) er
 	if p.MaxScan != nil && unindexed > *p.MaxScan {
 		return nil // the answer will be incomplete, and say so
 	}
-	if err := v.Dataset.Sample(ctx, columns, v.Settings.Options, ordered.Values(coverage.Scans), func() bool { return passes(columns) }); err != nil {
+	unread, err := v.Dataset.Sample(ctx, columns, v.Settings.Options, ordered.Values(coverage.Scans), func() bool { return passes(columns) })
+	if err != nil {
 		return err
 	}
-	return verdict(columns)
+	if len(coverage.Damaged) > 0 {
+		unread = dataset.Unread(coverage.Damaged[0])
+	}
+	return unread.Qualify(verdict(columns))
 }

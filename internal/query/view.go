@@ -8,7 +8,6 @@ package query
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -198,14 +197,11 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	asking.Go(func() { _, _ = current() })
-	chosen, narrowed := false, len(f.Only) > 0
-	passedOver := func(_, reason string) {
-		narrowed = narrowed || reason == source.NotSelected
-		if warning := source.TableWarning(reason); warning != "" && !slices.Contains(changes.Warnings, warning) {
-			changes.Warnings = append(changes.Warnings, warning)
-		}
+	var notices source.Notices
+	if len(f.Only) > 0 {
+		notices.PassedOver("", source.NotSelected)
 	}
-	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: passedOver, Chosen: func() { chosen = true }}) {
+	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}) {
 		if err != nil {
 			return nil, err
 		}
@@ -213,9 +209,7 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 			changes.stale[d.Now.Name] = true
 		}
 	}
-	if narrowed && !chosen {
-		changes.Warnings = append(changes.Warnings, "--only and --skip leave no file; their globs are matched against names within the data folder")
-	}
+	changes.Warnings = notices.Warnings()
 	return changes, nil
 }
 

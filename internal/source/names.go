@@ -116,3 +116,38 @@ func TableWarning(reason string) string {
 	}
 	return "this looks like " + table + " table; chunkdex reads its files and not its log, so they may hold rows that the table has deleted"
 }
+
+// Notices gathers what a user should know of the files that a listing passed over.
+type Notices struct {
+	tables           []string
+	hidden           string // the first name that is passed over and may yet be of data
+	chosen, narrowed bool
+}
+
+// Chosen notes that a file is part of the answer.
+func (n *Notices) Chosen() { n.chosen = true }
+
+// PassedOver notes that a file is not, and why.
+func (n *Notices) PassedOver(name, reason string) {
+	n.narrowed = n.narrowed || reason == NotSelected
+	if warning := TableWarning(reason); warning != "" && !slices.Contains(n.tables, warning) {
+		n.tables = append(n.tables, warning)
+	}
+	if n.hidden == "" && (reason == Staging || reason == Marker) && strings.LastIndexByte(name, '.') > strings.LastIndexByte(name, '/')+1 {
+		n.hidden = name
+	}
+}
+
+// Warnings is for a listing that has ended. One that chose no file gets a warning,
+// since in a bucket a mistaken prefix, a file or a glob looks like an empty folder.
+func (n *Notices) Warnings() []string {
+	switch {
+	case n.chosen:
+		return n.tables
+	case n.narrowed:
+		return append(n.tables, "--only and --skip leave no file; their globs are matched against names within the data folder")
+	case n.hidden != "":
+		return append(n.tables, fmt.Sprintf("no file is taken for data, since names that begin with _ or . are skipped, as %q is", n.hidden))
+	}
+	return append(n.tables, "the folder holds no data files; to choose one file or a glob, give its folder and --only")
+}
