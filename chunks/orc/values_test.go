@@ -96,6 +96,14 @@ func TestValuesThatPyarrowDoesNotWrite(t *testing.T) {
 			single(message(1, kindDecimal), 1, append(slices.Repeat([]byte{0x80}, 20), 2), literals(signed, 6)),
 			[]string{"1393796574908163946345982392040522594.123776"}, // 2^140
 		},
+		"an empty Bloom filter": {
+			handmade{
+				rows:    1,
+				types:   [][]byte{message(1, kindBinary)},
+				streams: []handmadeStream{{0, 8, message(1, message(1, 4, 3, make([]byte, 8)))}, {0, 1, []byte{1, 2}}, {0, 2, literals(unsigned, 2)}},
+			},
+			[]string{`"0102"`},
+		},
 		"char": {single(message(1, kindChar, 4, 3), 1, []byte("ab "), literals(unsigned, 3)), []string{`"ab "`}},
 		"uuid": {
 			single(message(1, kindBinary, 7, message(1, "iceberg.binary-type", 2, "UUID")), 1, []byte("0123456789abcdef"), literals(unsigned, 16)),

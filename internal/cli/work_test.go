@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chunkdex/chunkdex"
 )
@@ -31,5 +32,13 @@ func TestInterruptStopsAndThenCancels(t *testing.T) {
 		if code := a.exitCode(nil, err); code != 130 || !strings.Contains(said.String(), want) {
 			t.Errorf("exited with %d after %q, want 130 after %q", code, said.String(), want)
 		}
+	}
+}
+
+func TestProgressBar(t *testing.T) {
+	j := &job{label: "Indexing"}
+	j.refreshOptions().Progress(chunkdex.Progress{Files: 1, TotalFiles: 4, Bytes: 5e6, TotalBytes: 10e6})
+	if got, want := j.describe(5*time.Second, 80), "Indexing │█████     │  50%  1/4 files  1.0 MB/s  5s left"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
