@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/indexer"
@@ -107,7 +108,7 @@ func (s *Session) build(ctx context.Context, v *storedView) error {
 		if _, err := placeOf(t.indexes, v.name); err != nil {
 			return err
 		}
-		v.Inputs[i] = viewInput{Table: v.Inputs[i].Table, Digest: t.digest, Index: t.dataset.Index.URL("")}
+		v.Inputs[i] = viewInput{Table: v.Inputs[i].Table, Digest: t.digest, Index: t.dataset.Index.URL(""), Coarse: slices.Sorted(maps.Keys(t.coarse))}
 	}
 	definition, err := s.parse(ctx, v)
 	if err != nil {

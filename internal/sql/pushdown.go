@@ -185,13 +185,16 @@ func isVerbatim(text value.Value) bool { return !bytes.ContainsRune(text.Bytes()
 // mostSeconds keeps clear of the years at which DuckDB's types end or mean infinity.
 const mostSeconds = 1 << 38
 
+// mostWhole is where a DOUBLE stops telling whole numbers apart.
+const mostWhole = 1 << 53
+
 // comparable reports whether DuckDB compares the subject with o as a predicate does.
 func (s *subject) comparable(o *operand) bool {
 	switch {
 	case o.Value.Kind() != o.Type.Kind: // NULL, or an infinite date
 		return false
 	case isExact(s.Type) && isFloat(o.Type):
-		whole := s.Scale == 0 && o.Type.Kind == value.Float64 && math.Abs(o.Float()) < 1<<53 && o.Float() == math.Trunc(o.Float())
+		whole := s.Scale == 0 && o.Type.Kind == value.Float64 && math.Abs(o.Float()) < mostWhole && o.Float() == math.Trunc(o.Float())
 		o.Value = value.OfInt(int64(o.Float()))
 		return whole
 	case isExact(s.Type):
@@ -204,7 +207,7 @@ func (s *subject) comparable(o *operand) bool {
 		seconds, _ := o.Instant()
 		return max(seconds, -seconds) < mostSeconds
 	case s.Kind == value.Text:
-		return o.Type.Kind == value.Text && isVerbatim(o.Value)
+		return o.Type.Kind == value.Text && !duck.Printed(o.Type) && isVerbatim(o.Value)
 	}
 	return s.Kind == o.Type.Kind && s.Scale == o.Scale
 }
@@ -225,8 +228,10 @@ func (s *subject) beside(v value.Value, direction int) value.Value {
 
 func (s subject) predicate(test *syntax.Test, operands []*operand) (e *predicate.Expr) {
 	var values []value.Value
+	// Beside a DOUBLE, the other constants are rounded to one too.
+	doubled := isExact(s.Type) && slices.ContainsFunc(operands, func(o *operand) bool { return isFloat(o.Type) })
 	for _, o := range operands {
-		if !s.comparable(o) {
+		if !s.comparable(o) || doubled && (o.Value.Kind() != value.Int || math.Abs(float64(o.Int())) >= mostWhole) {
 			return nil
 		}
 		// Bytes that are not UTF-8 reach DuckDB as U+FFFD, which sorts elsewhere among other letters.

@@ -144,7 +144,7 @@ func (s *Session) environment(ctx context.Context, views []*storedView) (string,
 	}
 	state, err := s.db.All(ctx, `
 		SELECT name || '=' || value FROM system.main.duckdb_settings()
-		WHERE NOT system.main.regexp_matches(name, 'threads|memory|temp_directory|progress|preserve_insertion_order')
+		WHERE NOT system.main.regexp_matches(name, 'threads|memory|temp_directory|progress')
 		UNION ALL SELECT function_name FROM system.main.duckdb_functions() WHERE NOT internal
 		UNION ALL SELECT type_name FROM system.main.duckdb_types() WHERE NOT internal
 		UNION ALL SELECT oid::VARCHAR FROM (

@@ -60,6 +60,9 @@ func TestWhatIsPushedDown(t *testing.T) {
 		"FROM (SELECT (SELECT max(id) FROM sales), 1 + 1)":                                             "columns: id\n",
 		"FROM sales PIVOT (sum(price) FOR kind IN ('k1', 'k2') GROUP BY buyer) WHERE buyer = 1":        "!filter",
 		"WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT buyer FROM r JOIN sales ON id = n) FROM r":      "columns: id, buyer",
+		"SELECT count(*) FROM (FROM users WHERE id < 9), users JOIN sales USING (id) WHERE id = 5":     "!filter: id = 5",
+		"WITH x AS (FROM users) SELECT count(*) FROM x, query_table('x') y WHERE x.id = 1":             "!filter",
+		"SELECT kind FROM sales ORDER BY ALL":                                                          "columns: kind\n",
 		"SELECT count(*) FROM sales":                                                                   "!columns",
 		"SELECT count(*) FROM users u, LATERAL (FROM sales WHERE buyer = u.id AND tier = 1) AS s":      "!filter",
 		"SELECT count(*) FROM (FROM sales WHERE id = 1 USING SAMPLE 100% (bernoulli)) JOIN users ON 1": "!filter",
@@ -68,6 +71,27 @@ func TestWhatIsPushedDown(t *testing.T) {
 		says(t, query+"\n"+strings.ReplaceAll(l.explain(s, query), "no predicate", ""), want, "!unchanged")
 	}
 	says(t, l.explain(l.session(Options{NoIndexes: true}), "FROM sales WHERE buyer = 7"), "key:buyer: not used: indexes are turned off", "scans 1 file")
+}
+
+func TestConstantsThatChangeTheComparisonsType(t *testing.T) {
+	l := newLake(t)
+	l.parquet("t/a.parquet", "SELECT 9007199254740990 + i AS n, (23 + i) || ' hours' AS s FROM range(9) t(i)")
+	l.index("t", chunkdex.Definition{ChunkRows: 1})
+	s := l.session(Options{})
+	for _, where := range []string{"s = INTERVAL 1 DAY", "n IN (9007199254740993, 1e0)", "n BETWEEN 1e0 AND 9007199254740995"} {
+		l.agree("FROM t WHERE "+where, s)
+	}
+	says(t, l.explain(s, "FROM t WHERE n BETWEEN 1 AND 1e6"), "reads 0 of")
+}
+
+func TestALongChainOfCommonTableExpressions(t *testing.T) {
+	l := shop(t)
+	l.exec("CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM users")
+	with := "WITH c0 AS (SELECT id FROM users WHERE id < 9)"
+	for i := range 40 {
+		with += fmt.Sprintf(", c%d AS MATERIALIZED (SELECT a.id FROM c%d a, c%[2]d b WHERE a.id = b.id)", i+1, i)
+	}
+	says(t, l.rows(l.session(Options{}), with+" SELECT count(*) FROM c40"), "[9]")
 }
 
 func TestStatisticsLetAJoinUseTheKeyIndex(t *testing.T) {

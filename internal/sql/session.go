@@ -137,6 +137,9 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 		if err == nil && result.begun {
 			err = out.End()
 		}
+		if result.begun && errors.Is(err, duck.ErrRange) {
+			err = fmt.Errorf("%w; if it is a time outside the years 1678 to 2261, add an ORDER BY, so that it is met before any row is printed", err)
+		}
 		if err != nil {
 			return s.withProblems(err)
 		}
@@ -163,6 +166,13 @@ func (s *Session) statement(ctx context.Context, text string, out *result) error
 		return errors.New("chunkdex downloads no extension; parquet, json and icu are built in, and --table reads S3 and GCS")
 	case syntax.Begin:
 		s.altered = "an earlier statement began a transaction"
+	case syntax.DropPlainView:
+		if err := s.open(ctx, s.tables); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(s.storedViews(s.tables), func(v *storedView) bool { return !v.deleted && syntax.SameName(v.name, command.Name) }) {
+			s.Notice(fmt.Sprintf("the view %s stays stored; DROP MATERIALIZED VIEW deletes it", duck.Name(command.Name)))
+		}
 	}
 	if err := s.db.Check(text); err != nil {
 		return err

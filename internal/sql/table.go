@@ -131,8 +131,10 @@ func (s *Session) register(ctx context.Context, t *table) error {
 		t.columns = []*column{{Field: value.Field{Name: "no_columns", Type: textType}}}
 	}
 	t.syntax = &syntax.Table{Name: t.name}
-	for _, c := range t.columns {
-		t.syntax.Columns = append(t.syntax.Columns, c.Name)
+	for i, c := range t.columns {
+		if t.syntax.Columns = append(t.syntax.Columns, c.Name); c.Type.Kind.Nested() {
+			t.syntax.Nested = append(t.syntax.Nested, i)
+		}
 	}
 	t.whole = s.newScan(ctx, t, &syntax.Scan{Table: t.syntax, Alias: t.name, Wildcard: true})
 	t.whole.rows = t.view.Live().Rows + t.unindexedRows()

@@ -125,4 +125,10 @@ func TestTextThatIsNotUTF8AndDistantTimes(t *testing.T) {
 	s := l.session(Options{Notice: func(text string) { notices += text }})
 	says(t, l.rows(s, "FROM t WHERE s > 'aé' AND s = 'a\uFFFD'"), `["a`+"\uFFFD"+`","9999-12-31T00:00:00Z"]`)
 	says(t, notices, "read in microseconds")
+
+	const latest = `SELECT max("At") FROM t`
+	l.index("t", chunkdex.Definition{})
+	l.exec("CREATE MATERIALIZED VIEW v AS " + latest)
+	says(t, l.rows(l.session(Options{}), latest), "9999-12-31T00:00:00Z")
+	says(t, l.explain(l.session(Options{}), latest), "view v: used")
 }

@@ -32,6 +32,8 @@ type viewInput struct {
 	Digest string `json:"digest"`
 	Index  string `json:"index"`
 	Self   bool   `json:"self,omitempty"` // this copy lies with that table
+	// Coarse are the columns whose timestamps had to be read in microseconds.
+	Coarse []string `json:"coarse,omitempty"`
 }
 
 // A storedView is one build of a view, with the copies that the open tables have.
@@ -281,6 +283,9 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 	if match, whyNot := analysis.Match(v.draft); match == nil {
 		return whyNot, nil
 	}
+	if err := v.checkRanges(); err != nil {
+		return "", err
+	}
 	var fetching sync.WaitGroup
 	defer fetching.Wait()
 	fetch := sync.OnceValue(func() error { return s.download(ctx, v) })
@@ -310,6 +315,18 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 	}
 	match.Apply(stored)
 	return "", nil
+}
+
+// checkRanges fails as reading the view's tables did, so that their columns get the types that it was built with.
+func (v *storedView) checkRanges() error {
+	for i, t := range v.tables {
+		for _, c := range t.columns {
+			if slices.Contains(v.Inputs[i].Coarse, c.stored) && !t.coarse[c.stored] {
+				return &columnError{c, duck.ErrRange}
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Session) bytesRead(ctx context.Context, mentions []*syntax.Scan) (total int64, err error) {

@@ -3,6 +3,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -54,6 +55,39 @@ func TestWhichQueriesAViewServes(t *testing.T) {
 	says(t, l.explain(l.session(Options{NoIndexes: true}), takings), "view takings: not used: indexes are turned off")
 }
 
+func TestQueriesThatOnlyLookLikeAView(t *testing.T) {
+	const most = "(SELECT max(i) FROM range(3) r(i))"
+	l := newLake(t)
+	l.parquet("t/a.parquet", "SELECT i, i % 2 AS k, i % 3 AS g, [i] AS x, [-i] AS y FROM range(30) t(i)")
+	l.index("t", chunkdex.Definition{})
+	for _, c := range []struct{ view, query, want string }{
+		{"SELECT k, g, min(i, 2) FROM t GROUP BY ALL", "SELECT k, min(i, 2) FROM t GROUP BY k", "not used"},
+		{"SELECT k, g, min(i, 2) FROM t GROUP BY ALL", "SELECT min(i, 2) FROM t GROUP BY g, k", "used"},
+		{"SELECT k, g FROM t GROUP BY ALL", "SELECT max(g, 3) FROM t", "not used"},
+		{"SELECT k, g FROM t GROUP BY ALL", "SELECT 1 FROM t GROUP BY ALL", "not used"},
+		{"SELECT x + y, i + k FROM t", "SELECT y + x FROM t", "not used"},
+		{"SELECT x + y, i + k FROM t", "SELECT x + y, k + i FROM t", "used"},
+		{"SELECT " + most + ", count(*) FROM t WHERE i < 0 GROUP BY ALL", "", "used"},
+		{"SELECT k, sum(i) AS s, s + 1 FROM t GROUP BY ALL", "SELECT sum(i) FROM t", "used"},
+		{"SELECT (SELECT sum(t.i)) FROM t", "SELECT count(*) FROM t", "not used"},
+	} {
+		l.exec("CREATE OR REPLACE MATERIALIZED VIEW v AS " + c.view)
+		s, query := l.session(Options{}), cmp.Or(c.query, c.view)
+		l.agree(query, s)
+		says(t, query+"\n"+l.explain(s, query), "view v: "+c.want)
+	}
+}
+
+func TestAViewsOrderIsKept(t *testing.T) {
+	const query, disorder = "SELECT DISTINCT tier FROM users ORDER BY tier", "SET preserve_insertion_order = false;"
+	l := shop(t)
+	l.exec("CREATE MATERIALIZED VIEW v AS " + query)
+	s := l.session(Options{})
+	_, err := l.try(s, disorder+"REFRESH MATERIALIZED VIEW v")
+	says(t, fmt.Sprint(err), "changed a setting")
+	says(t, l.explain(s, query), "runs unchanged")
+}
+
 func TestViewsThatAreRefused(t *testing.T) {
 	l := shop(t)
 	l.write("loose/a.csv", "a,b\n1,2\n")
@@ -100,6 +134,9 @@ func TestLifeOfAView(t *testing.T) {
 		}
 	}
 
+	var notices string
+	l.rows(l.session(Options{Notice: func(text string) { notices += text }}), "DROP VIEW takings")
+	says(t, notices, "DROP MATERIALIZED VIEW deletes it")
 	must(l.dataset("sales").Delete(t.Context(), "takings"))
 	expect("it is deleted")
 	must(l.dataset("sales").Restore(t.Context(), "takings"))

@@ -52,6 +52,9 @@ var scalars = []scalar{
 
 var textScalar = scalar{capi.TypeVarchar, "VARCHAR", value.Type{Kind: value.Text}}
 
+// Printed reports whether a result's column is text only because we lack its type, such as INTERVAL.
+func Printed(t *value.Type) bool { return t == &textScalar.Type }
+
 func scalarOf(t *value.Type) scalar {
 	for _, s := range scalars {
 		if s.Kind == t.Kind && s.Bits == t.Bits && s.Unsigned == t.Unsigned && s.Scale == t.Scale && s.Zoned == t.Zoned {

@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -28,9 +29,21 @@ func (r *relation) signature() string {
 	case r.scan != nil:
 		return strconv.Quote(r.scan.Table.Name)
 	case r.inner != nil:
-		return labels{}.query(r.inner)
+		return r.inner.signature()
 	}
 	return unknown
+}
+
+// signature is worked out once, and is a digest, since a chain of common table
+// expressions would otherwise double the work and the length at each link.
+func (b *block) signature() string {
+	if b.digest == "" {
+		b.digest = unknown
+		if form := (labels{}).query(b); understood(form) {
+			b.digest = fmt.Sprintf("%x", sha256.Sum256([]byte(form)))
+		}
+	}
+	return b.digest
 }
 
 // with adds labels for a block's relations. Those that hold the same are told apart by their order.
@@ -86,7 +99,7 @@ func (l labels) expression(n node) string {
 	case kind == "COMPARE_IN":
 		forms := l.each(n.nodes("children"))
 		return group(kind, forms[0], set("", forms[1:]...))
-	case (n.function() == "+" || n.function() == "*") && len(arguments) == 2:
+	case (n.function() == "+" || n.function() == "*") && len(arguments) == 2 && isScalar(n):
 		return set(n.function(), l.each(arguments)...)
 	case n.is("FUNCTION") && n.function() == "count" && !n.flag("distinct") && len(arguments) == 1 && arguments[0].child("literal").text("kind") == "INTEGER":
 		return l.expression(recalled(n, "count_star"))
@@ -102,6 +115,26 @@ func (l labels) expression(n node) string {
 		}
 	}
 	return group("", parts...)
+}
+
+// isScalar reports whether an expression is surely not a list. Of lists, + is concatenation.
+func isScalar(n node) bool {
+	if b := bindingOf(n); b != nil && b.item != nil {
+		return isScalar(b.item)
+	}
+	if o := originOf(n); o.scan != nil {
+		return !slices.Contains(o.scan.Table.Nested, o.column)
+	}
+	switch n.function() {
+	case "+":
+		arguments := n.arguments()
+		slices.Reverse(arguments) // a long sum is deep on its left
+		return slices.ContainsFunc(arguments, isScalar)
+	case "-", "*", "/", "//", "%", "sum", "avg", "count", "count_star":
+		return true
+	}
+	kind := n.child("literal").text("kind")
+	return kind == "INTEGER" || kind == "NUMERIC"
 }
 
 func (l labels) member(member any) string {
@@ -173,18 +206,40 @@ func (b *block) groups() (groups []node) {
 		groups = append(groups, n)
 	}
 	for _, o := range b.outputs {
-		if b.text("aggregate_handling") == "FORCE_AGGREGATES" && hasColumn(o.expression) && !some(o.expression.own(), isAggregate) {
+		if b.groupsByAll() && hasColumn(o.expression) && !some(spelt(o.expression).own(), isAggregate) {
 			groups = append(groups, o.expression)
 		}
 	}
 	return groups
 }
 
+func (b *block) groupsByAll() bool { return b.text("aggregate_handling") == "FORCE_AGGREGATES" }
+
+// takes reports whether an expression uses a column of the block's own rows.
+func (b *block) takes(n node) bool {
+	return some(n.all(), func(n node) bool {
+		column := bindingOf(n)
+		return column != nil && (column.item == nil && column.relation.owner == b || column.item != nil && b.takes(column.item))
+	})
+}
+
+// vague reports whether groups and aggregates may be wrong about the block. ALL leaves
+// out the items that take none of its columns, and a subquery may aggregate its rows.
+func (b *block) vague() bool {
+	if groups := b.groups(); b.groupsByAll() &&
+		(groups == nil && !some(b.afterGrouping().own(), isAggregate) || slices.ContainsFunc(groups, func(n node) bool { return !b.takes(n) })) {
+		return true
+	}
+	return some(b.afterGrouping().own(), func(query node) bool {
+		return query.isQuery() && some(query.all(), func(n node) bool { return isAggregate(n) && b.takes(n) })
+	})
+}
+
 func hasColumn(n node) bool { return some(n.all(), ofClass("COLUMN_REF")) }
 
 func (l labels) query(b *block) string {
 	switch {
-	case b == nil || b.outputs == nil:
+	case b == nil || b.outputs == nil || b.vague():
 		return unknown
 	case b.from == nil:
 		return l.expression(node{"op": b.node["setop_type"], "all": b.node["setop_all"], "of": b.node["children"], "then": b.node["modifiers"]})

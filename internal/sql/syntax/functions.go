@@ -41,6 +41,9 @@ var (
 	// generators are the table functions that read nothing but their arguments.
 	generators = setOf(`unnest range generate_series json_each json_tree`)
 
+	// readers are the table functions that are given the name of a table, or a query, as an argument.
+	readers = setOf(`histogram histogram_values query query_table`)
+
 	// multipliers change the number of rows or columns.
 	multipliers = setOf(`unnest unlist generate_subscripts regexp_split_to_table`)
 )

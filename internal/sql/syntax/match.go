@@ -126,7 +126,7 @@ func (v *View) pairings(b *block) iter.Seq[labels] {
 // rebuild returns a block that computes b's result from the view's keys and parts.
 func (v *View) rebuild(b *block) (rebuilt node, whyNot string) {
 	for l := range v.pairings(b) {
-		r := &rebuilder{View: v, target: b, own: l}
+		r := &rebuilder{View: v, target: b, own: l, forms: map[any]string{}}
 		if rebuilt = r.run(); r.whyNot == "" {
 			return rebuilt, ""
 		}
@@ -142,6 +142,7 @@ type rebuilder struct {
 	*View
 	target *block
 	own    labels
+	forms  map[any]string // by identity, since each part of an expression is asked about at every level above it
 
 	filtered   bool // the view's conditions are all the target's
 	sameGroups bool // each of the target's groups is one stored row
@@ -184,7 +185,7 @@ func (r *rebuilder) run() node {
 		len(slices.Compact(slices.Sorted(slices.Values(groups)))) == len(r.keys) &&
 		!slices.ContainsFunc(groups, func(form string) bool { _, has := r.keys[form]; return !has })
 	switch {
-	case b.outputs == nil:
+	case b.outputs == nil || b.vague():
 		return r.fail("the query's select list is not understood")
 	case r.grouped && (!b.aggregates() || len(r.keys) == 0 && len(groups) > 0):
 		return r.fail("it has only totals, and the query needs the rows behind them")
@@ -247,10 +248,14 @@ func (r *rebuilder) expression(n node) node {
 }
 
 func (r *rebuilder) key(n node) (column int, isKey bool) {
-	if n.text("class") == "" || !hasColumn(n) {
-		return 0, false
+	form, known := r.forms[n.identity()]
+	if !known {
+		if form = unknown; n.text("class") != "" && hasColumn(n) {
+			form = r.own.expression(n)
+		}
+		r.forms[n.identity()] = form
 	}
-	column, isKey = r.keys[r.own.expression(n)]
+	column, isKey = r.keys[form]
 	return column, isKey
 }
 
@@ -291,7 +296,8 @@ func total(counts node) node {
 
 func (r *rebuilder) aggregate(n node) node {
 	function, distinct := n.function(), n.flag("distinct")
-	idempotent := slices.Contains([]string{"min", "max", "bool_and", "bool_or"}, function)
+	// min(x, n) is a list of the n least.
+	idempotent := slices.Contains([]string{"min", "max", "bool_and", "bool_or"}, function) && len(n.arguments()) == 1
 	switch part, has := r.part(n); {
 	case !has:
 	case idempotent, function == "sum" && !distinct:

@@ -52,7 +52,7 @@ func (s *scope) resolve(names []string, reference node) *binding {
 			}
 		}
 		switch {
-		case len(found) > 1 && !slices.Contains(s.block.merged, fold(names[0])), len(found) > 0 && found[0].contested && s != start:
+		case len(found) > 1 && !s.block.leads(found[0]), len(found) > 0 && found[0].contested && s != start:
 			return nil
 		case len(found) > 0:
 			return found[0]
@@ -65,6 +65,13 @@ func (s *scope) resolve(names []string, reference node) *binding {
 		}
 	}
 	return nil
+}
+
+// leads reports whether a column is the one that a name in USING means.
+func (b *block) leads(column *binding) bool {
+	return slices.ContainsFunc(b.leading, func(left *binding) bool {
+		return left != nil && left.relation == column.relation && left.column == column.column
+	})
 }
 
 func isWord(name string) bool {

@@ -11,6 +11,7 @@ import (
 type Table struct {
 	Name    string
 	Columns []string
+	Nested  []int // the columns that are not scalars
 }
 
 // A Catalog finds a table by name, or returns nil.
@@ -41,6 +42,7 @@ type Analysis struct {
 	defined map[string]int // how many common table expressions have each name
 	used    map[string]int // how many references have each name
 	foreign []string       // names that are neither tables of ours nor surely common table expressions
+	covert  bool           // a function may read any common table expression
 	loose   []string       // the parts of column references that could not be resolved
 }
 
@@ -52,8 +54,10 @@ type block struct {
 	relations []*relation // the leaves of from
 	outputs   []output    // nil if they are unknown
 	merged    []string    // names in USING
+	leading   []*binding  // the columns that those names mean
 	divided   bool        // a join has been, by bucket
 	obscure   bool        // its bare names cannot be resolved
+	digest    string      // its signature, once that is known
 }
 
 type output struct {
@@ -125,6 +129,7 @@ func (q *Query) Analyze(catalog Catalog) *Analysis {
 		if n.text("type") == "BASE_TABLE" {
 			a.used[fold(n.text("table_name"))]++
 		}
+		a.covert = a.covert || n.text("type") == "TABLE_FUNCTION" && readers[n.child("function").function()]
 	}
 	a.block(q.root, nil, nil)
 	for _, b := range a.blocks {
@@ -170,7 +175,7 @@ func (a *Analysis) block(query node, outer *scope, with *definition) *block {
 		for child := range (node{key: query[key]}).children {
 			if child.isQuery() {
 				a.block(child, outer, with)
-			} else {
+			} else if !ordersByAll(child) { // which takes the select list, and no other column
 				a.expression(child, inside, with)
 			}
 		}
@@ -234,7 +239,7 @@ func (a *Analysis) table(r *relation, with *definition) {
 		case d.body == nil:
 			return
 		default:
-			r.inner, r.shared, r.columns = d.body, a.used[d.name] > 1, renamed(d.body.names(), d.columns)
+			r.inner, r.shared, r.columns = d.body, a.used[d.name] > 1 || a.covert, renamed(d.body.names(), d.columns)
 			return
 		}
 	}
@@ -260,7 +265,7 @@ func (a *Analysis) join(r *relation, with *definition) {
 		a.expression(sides[1], &scope{block: b, relations: right}, with)
 		r.on = append(r.on, equality(sides[0], sides[1]))
 		// The name means the left side's column, unless that may be absent.
-		b.merged = append(b.merged, fold(name))
+		b.merged, b.leading = append(b.merged, fold(name)), append(b.leading, bindingOf(sides[0]))
 		b.obscure = b.obscure || r.text("join_type") == "RIGHT" || r.text("join_type") == "FULL"
 	}
 	if r.text("ref_type") == "NATURAL" || r.alias != "" {
@@ -331,8 +336,19 @@ func (b *block) wildcard(star node) {
 	}
 }
 
-func isPlainStar(n node) bool {
-	return n.is("STAR") && !n.flag("columns") && n.child("expr") == nil && !slices.ContainsFunc(n.keys(), func(key string) bool {
+func ordersByAll(n node) bool {
+	orders := n.nodes("orders")
+	if n.text("type") != "ORDER_MODIFIER" || len(orders) != 1 {
+		return false
+	}
+	all := orders[0].child("expression")
+	return all.flag("columns") && all.text("relation_name") == "" && isUnmodifiedStar(all)
+}
+
+func isPlainStar(n node) bool { return !n.flag("columns") && isUnmodifiedStar(n) }
+
+func isUnmodifiedStar(n node) bool {
+	return n.is("STAR") && n.child("expr") == nil && !slices.ContainsFunc(n.keys(), func(key string) bool {
 		return strings.HasSuffix(key, "_list") && len(n.list(key)) > 0
 	})
 }

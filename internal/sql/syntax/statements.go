@@ -131,12 +131,13 @@ const (
 	DropView
 	Install
 	Begin // a transaction
+	DropPlainView
 )
 
 // A Command is a statement as far as its first words tell.
 type Command struct {
 	Verb    Verb
-	Name    string // of a materialized view
+	Name    string // of a view
 	Query   string // that defines it
 	Replace bool   // OR REPLACE
 	Lenient bool   // IF EXISTS, or IF NOT EXISTS
@@ -193,6 +194,8 @@ func CommandOf(statement string) (c Command, err error) {
 		if c.Verb, c.Lenient, c.Name = DropView, w.take("if", "exists"), w.name(); c.Name == "" || w.rest() != "" {
 			err = errors.New("write DROP MATERIALIZED VIEW [IF EXISTS] name")
 		}
+	case w.take("drop", "view"):
+		c.Verb, c.Lenient, c.Name = DropPlainView, w.take("if", "exists"), w.name()
 	case w.take("install") || w.take("force", "install") || w.take("update", "extensions") && !w.take("set"):
 		c.Verb = Install
 	case w.take("begin") || w.take("start"):

@@ -61,8 +61,11 @@ func (n node) texts(key string) []string { return itemsOf[string](n.list(key)) }
 func (n node) is(class string) bool      { return n.text("class") == class }
 func (n node) keys() []string            { return slices.Sorted(maps.Keys(n)) }
 
+// identity can be compared, and be a map's key, as a node cannot.
+func (n node) identity() any { return reflect.ValueOf(n).UnsafePointer() }
+
 // same reports whether two nodes are one.
-func same(a, b node) bool { return reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer() }
+func same(a, b node) bool { return a.identity() == b.identity() }
 
 func (n node) isQuery() bool { return n["cte_map"] != nil }
 

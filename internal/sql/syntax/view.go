@@ -99,7 +99,7 @@ func (v *View) servesItself() bool {
 }
 
 func (b *block) divisible() bool {
-	if b.from == nil || b.outputs == nil || len(b.list("group_sets")) > 1 || modifier(b.node, "LIMIT") != nil || modifier(b.node, "DISTINCT") != nil {
+	if b.from == nil || b.outputs == nil || b.vague() || len(b.list("group_sets")) > 1 || modifier(b.node, "LIMIT") != nil || modifier(b.node, "DISTINCT") != nil {
 		return false
 	}
 	return (b.child("having") == nil || len(b.groups()) > 0) && !some(b.all(), ofClass("COLLATE")) &&
