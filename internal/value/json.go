@@ -118,12 +118,16 @@ func unicodeEscape(b []byte) (rune, bool) {
 	return rune(n), err == nil
 }
 
-// appendCompact appends valid JSON without the white space between its tokens.
+// appendCompact appends valid JSON without the white space between its tokens. A
+// bare NaN or Infinity becomes a string, since other parsers refuse it.
 func appendCompact(dst, text []byte) []byte {
 	for i := 0; i < len(text); i++ {
 		if text[i] == '"' {
 			end := min(i+closingQuote(text[i:])+1, len(text))
 			dst, i = append(dst, text[i:end]...), end-1
+		} else if text[i] == 'N' || text[i] == 'I' || text[i] == '-' && i+1 < len(text) && text[i+1] == 'I' {
+			word, _ := cutJSON(text[i:])
+			dst, i = AppendQuoted(dst, word.b), i+len(word.b)-1
 		} else if text[i] > ' ' {
 			dst = append(dst, text[i])
 		}
