@@ -39,6 +39,7 @@ type batch struct {
 	builders []kinds.Builder
 	opened   time.Time
 	scans    sync.WaitGroup
+	lacking  *lacking // may be nil
 
 	nextChunk atomic.Uint32
 	held      atomic.Int64
@@ -55,8 +56,8 @@ type scanned struct {
 	schema  []byte
 }
 
-func newBatch(d *dataset.Dataset, base *manifest.Manifest, listed int64) (*batch, error) {
-	b := &batch{d: d, base: base, listed: listed, opened: time.Now()}
+func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
+	b := &batch{d: p.d, base: base, listed: p.base.Version, lacking: p.lacking, opened: time.Now()}
 	active := kinds.Active(base)
 	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
 	env := kinds.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
@@ -167,6 +168,7 @@ func (b *batch) scan(ctx context.Context, gate *source.Gate, object blobstore.Ob
 			builder.Finish(ended)
 		}
 	}
+	b.lacking.note(b.base, s.file, &columns)
 	s.schema = columns.Marshal()
 	b.add(s)
 	return s.file, nil

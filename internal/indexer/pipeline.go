@@ -45,6 +45,7 @@ type pipeline struct {
 	stop <-chan struct{}
 	// deferFailures records a file that cannot be read, where otherwise its failure is only reported.
 	deferFailures bool
+	lacking       *lacking // may be nil
 
 	commit func(context.Context, *change) error
 	// done is told each file's outcome before its batch is committed, from any
@@ -116,7 +117,7 @@ func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq
 
 func (p *pipeline) dispatch(ctx context.Context, tasks iter.Seq2[task, error], seal func(*batch), abort func(error)) error {
 	gate := source.NewGate(p.d.Concurrency)
-	b, err := newBatch(p.d, p.base, p.base.Version)
+	b, err := p.newBatch(p.base)
 	if err != nil {
 		return err
 	}
@@ -165,7 +166,7 @@ func (p *pipeline) nextBatch(ctx context.Context) (*batch, error) {
 	if base.Seed != p.base.Seed { // the index has been made anew
 		return nil, manifest.ErrFenced
 	}
-	return newBatch(p.d, base, p.base.Version)
+	return p.newBatch(base)
 }
 
 // scan adds a file to the batch, following it if it changes meanwhile.

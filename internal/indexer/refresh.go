@@ -54,6 +54,7 @@ type refresh struct {
 	// damaged segments are dropped by one last commit of the held changes.
 	damaged []string
 	held    []*change
+	lacking lacking
 
 	mu       sync.Mutex
 	result   Refreshed
@@ -95,6 +96,7 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 	if last := d.Log.Last(); last != nil {
 		r.result.Snapshot = d.At(last)
 	}
+	r.result.Warnings = append(r.result.Warnings, r.lacking.warnings(d)...)
 	return &r.result, nil
 }
 
@@ -110,7 +112,7 @@ func (r *refresh) begin(ctx context.Context, from *manifest.Manifest) (*dataset.
 
 func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) error {
 	r.result.Snapshot = s
-	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, commit: r.commit, done: r.done}
+	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, lacking: &r.lacking, commit: r.commit, done: r.done}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
 	}

@@ -34,6 +34,8 @@ func (p *Parser) Step(text []byte, edge rows.Edge) (int, error) {
 		return n, nil
 	case s.unclosed:
 		p.out.Fault("opens a quote that is not closed: mend it, or pass --quote none if quotes are ordinary characters")
+	case p.table.Reorders(s.cells):
+		p.out.Fault("has the header's names in another order, as if two files were joined: split the file there")
 	}
 	if s.Delimiter == Hive {
 		for i, cell := range s.cells {

@@ -12,11 +12,44 @@ type Table struct {
 	declared int
 	locale   value.Locale
 	taken    map[string]bool
+	lengths  uint64 // a bit for the length of each declared name, modulo 64
 }
 
 // NewTable returns a table with the given names, which must be distinct.
 func NewTable(names []string, locale value.Locale) *Table {
-	return &Table{names: names[:len(names):len(names)], declared: len(names), locale: locale}
+	t := &Table{names: names[:len(names):len(names)], declared: len(names), locale: locale}
+	for _, name := range names {
+		t.lengths |= 1 << (len(name) % 64)
+	}
+	return t
+}
+
+// Reorders reports whether cells are the declared names in another order.
+// Single letters are as likely to be values, so they prove nothing.
+func (t *Table) Reorders(cells [][]byte) bool {
+	if len(cells) != t.declared {
+		return false
+	}
+	for _, cell := range cells {
+		if len(cell) < 2 || t.lengths&(1<<(len(cell)%64)) == 0 {
+			return false
+		}
+	}
+	if t.taken == nil {
+		t.taken = setOf(t.names)
+	}
+	moved := false
+	for i, cell := range cells {
+		if !t.taken[string(cell)] {
+			return false
+		}
+		moved = moved || string(cell) != t.names[i]
+	}
+	distinct := map[string]bool{}
+	for _, cell := range cells {
+		distinct[string(cell)] = true
+	}
+	return moved && len(distinct) == len(cells)
 }
 
 // widen names columns until there are n.

@@ -1,0 +1,63 @@
+package indexer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+const mostNamed = 10
+
+// lacking gathers the files that have rows and none of the key and token columns.
+// No lookup of an id can find those rows, and the cause may be a header that was misread.
+type lacking struct {
+	mu    sync.Mutex
+	files int
+	named []string
+}
+
+// note does nothing on a nil receiver.
+func (l *lacking) note(m *manifest.Manifest, file invindex.File, columns *schema.Schema) {
+	if l == nil || file.State != invindex.Indexed || file.Rows == 0 {
+		return
+	}
+	keyed := false
+	for _, index := range kinds.Active(m) {
+		if index.Kind == kinds.Key || index.Kind == kinds.Tokens {
+			if _, found := columns.Find(index.Columns[0]); found {
+				return
+			}
+			keyed = true
+		}
+	}
+	if !keyed {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.files++; len(l.named) < mostNamed {
+		l.named = append(l.named, file.Name)
+	}
+}
+
+func (l *lacking) warnings(d *dataset.Dataset) []string {
+	if l.files == 0 {
+		return nil
+	}
+	var named []string
+	for _, name := range slices.Sorted(slices.Values(l.named)) {
+		named = append(named, d.Data.URL(name))
+	}
+	if more := l.files - len(named); more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	return []string{"some files have none of the key or token columns, so no id is found in them; " +
+		"if they should, see how `chunkdex lookup DATA --only NAME --limit 1` reads them: " + strings.Join(named, ", ")}
+}
