@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
@@ -34,7 +36,10 @@ var fileOperations = [...]string{"create", "refresh, nothing to do", "cold looku
 func filesSuite(t *testing.T, c config) (costs [2][len(fileOperations)]cost) {
 	counts := [2]int{max(c.files/10, 1), c.files}
 	for i, files := range counts {
-		simulate(t, func(t *testing.T) { costs[i] = measureFiles(t, files, c.rows) })
+		simulate(t, func(t *testing.T) { costs[i] = countFiles(t, files, c.rows) })
+		for op, timed := range timeFiles(t, c.scratch(t, "files"), files, c.rows) {
+			costs[i][op].cpu = timed.cpu
+		}
 	}
 	lines := []string{"\tfiles\trequests\tlistings\tround trips\tCPU time"}
 	for op, name := range fileOperations {
@@ -51,21 +56,39 @@ func filesSuite(t *testing.T, c config) (costs [2][len(fileOperations)]cost) {
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
-func measureFiles(t *testing.T, files, rows int) [len(fileOperations)]cost {
+func countFiles(t *testing.T, files, rows int) [len(fileOperations)]cost {
 	var m meter
 	bucket := faulty.New().Bucket(m.hook)
 	for i := range files {
 		put(t, bucket, partName(i, "csv"), uniqueFile(i, rows))
 	}
-	cold := func(indexedOnly bool) *chunkdex.Dataset {
+	return measureFiles(t, files, rows, m.measure, func(indexedOnly bool) *chunkdex.Dataset {
 		return open(t, "", chunkdex.Options{DataBucket: bucket, IndexedOnly: indexedOnly})
+	})
+}
+
+// timeFiles uses real files, since the store in memory slows as it outgrows the processor's cache.
+func timeFiles(t *testing.T, folder string, files, rows int) [len(fileOperations)]cost {
+	for i := range files {
+		check(t, os.WriteFile(filepath.Join(folder, partName(i, "csv")), uniqueFile(i, rows), 0o666))
 	}
+	timed := func(work func()) cost {
+		began := cpuTime()
+		work()
+		return cost{cpu: cpuTime() - began}
+	}
+	return measureFiles(t, files, rows, timed, func(indexedOnly bool) *chunkdex.Dataset {
+		return open(t, folder, chunkdex.Options{IndexedOnly: indexedOnly})
+	})
+}
+
+func measureFiles(t *testing.T, files, rows int, measure func(func()) cost, cold func(indexedOnly bool) *chunkdex.Dataset) [len(fileOperations)]cost {
 	// repeat gives the worst counts and the median time.
 	repeat := func(times int, work func(i int)) (all cost) {
 		runtime.GC()
 		var cpu []time.Duration
 		for i := range times {
-			one := m.measure(func() { work(i) })
+			one := measure(func() { work(i) })
 			all, cpu = all.worst(one), append(cpu, one.cpu)
 		}
 		all.cpu = median(cpu)

@@ -65,11 +65,11 @@ func (m *meter) count(into *cost) {
 
 func (m *meter) measure(work func()) (c cost) {
 	m.count(&c)
-	began, cpu := time.Now(), cpuTime()
+	began := time.Now()
 	work()
 	synctest.Wait()
 	m.count(nil)
-	c.trips, c.cpu = int(time.Since(began)/requestTime), cpuTime()-cpu
+	c.trips = int(time.Since(began) / requestTime)
 	return c
 }
 
