@@ -55,7 +55,7 @@ func TestSkippedObjectsCostNoPage(t *testing.T) {
 
 func TestSplitsListInParallel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, names := slowListings(), numbered("%05d", 36_000)
+		s, names := slowListings(), numbered("%05d", (partsAhead+4)*pageSize)
 		putNames(t, s, names...)
 		splits := func() (at []string) {
 			time.Sleep(time.Second / 2)
@@ -66,7 +66,7 @@ func TestSplitsListInParallel(t *testing.T) {
 		}
 		ctx, m := metered(t)
 		start := time.Now()
-		wantListing(ctx, t, s.Sub(""), ListOptions{After: names[33_999], Splits: splits}, names[34_000:]...)
+		wantListing(ctx, t, s.Sub(""), ListOptions{After: names[len(names)-2001], Splits: splits}, names[len(names)-2000:]...)
 		if took := time.Since(start); took != 3*time.Second/2 {
 			t.Errorf("two parts took %v", took)
 		}
