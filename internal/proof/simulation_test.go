@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	seeds     = flag.Int("seeds", 50, "how many seeds to simulate")
+	seeds     = flag.Int("seeds", 100, "how many seeds to simulate")
 	firstSeed = flag.Uint64("seed", 1, "the first seed to simulate")
 )
 
@@ -43,7 +43,7 @@ func TestSimulation(t *testing.T) {
 		t.Logf("%9d %s", total[event], event)
 	}
 	for _, event := range []string{"stall", "crash", "lost reply", "short read", "write to a freed name", "lookup", "ingest"} {
-		if *seeds >= 50 && total[event] == 0 && !t.Failed() {
+		if *seeds >= 100 && total[event] == 0 && !t.Failed() {
 			t.Errorf("no seed had a %s", event)
 		}
 	}
