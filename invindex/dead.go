@@ -16,7 +16,7 @@ func marshalBitmap(b *roaring.Bitmap) []byte {
 	if b.IsEmpty() {
 		return nil
 	}
-	return wire.MarshalBitmap(b)
+	return wire.MarshalBitmap(b.ToArray())
 }
 
 func (r *Reader) unmarshalBitmap(data []byte) (*roaring.Bitmap, error) {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"math/bits"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -153,7 +151,7 @@ func (e *encoder) putBitmap(list []pair) {
 		numbers[i] = p.chunk
 	}
 	offset := uint64(e.bitmaps.size())
-	data := wire.Seal(wire.MarshalBitmap(roaring.BitmapOf(numbers...)), e.params.saltAt(e.part.First, bitmapPlace+offset))
+	data := wire.Seal(wire.MarshalBitmap(numbers), e.params.saltAt(e.part.First, bitmapPlace+offset))
 	e.bits.put(offset, bitmapOffsetBits)
 	e.bits.put(uint64(len(data)), bitmapLengthBits)
 	e.bitmaps.write(data)

@@ -138,7 +138,7 @@ func (v *storedView) judge() {
 
 func (v *storedView) size() int64 { return v.copies[0].index.Objects[0].Size }
 
-// parse returns the definition, reading the tables by their names in this session.
+// parse returns the definition, with its tables under the names that s gives them.
 func (s *Session) parse(ctx context.Context, v *storedView) (*syntax.Query, error) {
 	if v.definition != nil {
 		return v.definition, nil

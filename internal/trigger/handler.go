@@ -39,6 +39,17 @@ func FromEnv(ctx context.Context, log *slog.Logger) (*Handler, error) {
 	return New(ds, log), nil
 }
 
+// MustFromEnv is FromEnv for a Lambda function, which logs JSON to standard output and exits if it cannot start.
+func MustFromEnv() *Handler {
+	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
+	handler, err := FromEnv(context.Background(), log)
+	if err != nil {
+		log.Error("cannot start", "error", err)
+		os.Exit(1)
+	}
+	return handler
+}
+
 // New returns a handler of an open dataset. It makes the indexes that CHUNKDEX_KEYS and CHUNKDEX_TOKENS name.
 func New(ds *chunkdex.Dataset, log *slog.Logger) *Handler {
 	return &Handler{ds: ds, log: log, wanted: chunkdex.Definition{

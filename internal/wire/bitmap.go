@@ -2,10 +2,10 @@ package wire
 
 import "github.com/RoaringBitmap/roaring/v2"
 
-// MarshalBitmap returns b in roaring's portable format. It stores runs only where
+// MarshalBitmap returns numbers in roaring's portable format. It stores runs only where
 // they take a quarter of the room, since roaring checks them in quadratic time.
-func MarshalBitmap(b *roaring.Bitmap) []byte {
-	plain := roaring.BitmapOf(b.ToArray()...)
+func MarshalBitmap(numbers []uint32) []byte {
+	plain := roaring.BitmapOf(numbers...)
 	runs := plain.Clone()
 	if runs.RunOptimize(); 4*runs.GetSerializedSizeInBytes() <= plain.GetSerializedSizeInBytes() {
 		plain = runs
