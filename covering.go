@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/chunkdex/chunkdex/internal/covering"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/covering"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/chunkdex/chunkdex"
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/chunks/parquet"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/query"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 func covered(name string, columns []string, include ...string) chunkdex.Definition {

@@ -139,8 +139,8 @@ func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o Refre
 		}
 		return result, err
 	}
-	if _, err = describe(done.Snapshot); ds.d.Overtaken(ctx, done.Snapshot.Manifest, err) {
-		_, err = dataset.Retry(ctx, ds.d, describe)
+	if _, err = describe(done.Snapshot); ds.d.SnapshotExpired(ctx, done.Snapshot.Manifest, err) {
+		_, err = dataset.WithLatest(ctx, ds.d, describe)
 	}
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o Refre
 		delete(done.Unread, recorded.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(done.Unread)) {
-		result.Unreadable = append(result.Unreadable, ds.problem(name, done.Unread[name]))
+		result.Unreadable = append(result.Unreadable, ds.problem(done.Unread[name]))
 	}
 	return result, nil
 }

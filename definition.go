@@ -14,9 +14,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/postings"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -218,7 +218,7 @@ func (def *Definition) applySettings(s *manifest.Settings) error {
 	if reading := readingOf(*o); reading != readingOf(before) {
 		s.Reading = reading
 	}
-	return cmp.Or(source.Globs(s.Only).Check(), source.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), source.CheckOptions(*o))
+	return cmp.Or(datafile.Globs(s.Only).Check(), datafile.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), datafile.CheckOptions(*o))
 }
 
 func withGlobs(stored, more []string) []string {

@@ -13,8 +13,8 @@ import (
 	_ "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/parquetout"
-	"github.com/chunkdex/chunkdex/internal/predicate/predtest"
+	"github.com/chunkdex/chunkdex/internal/output/parquetout"
+	"github.com/chunkdex/chunkdex/internal/testing/predtest"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 

@@ -37,11 +37,14 @@ type FileProblem struct {
 	Name   string `json:"name"` // within the data folder
 	URI    string `json:"uri"`
 	Reason string `json:"reason"`
+	// Code is a short, stable name for the remedy, such as "set-header", where one is known.
+	Code string `json:"code,omitempty"`
 }
 
-func (ds *Dataset) problem(name, reason string) FileProblem {
-	uri := ds.d.Data.URL(name)
-	return FileProblem{Name: name, URI: uri, Reason: strings.TrimPrefix(strings.TrimPrefix(reason, "read "+uri+": "), uri+": ")}
+func (ds *Dataset) problem(p dataset.Problem) FileProblem {
+	uri := ds.d.Data.URL(p.Name)
+	reason := strings.TrimPrefix(strings.TrimPrefix(p.Reason, "read "+uri+": "), uri+": ")
+	return FileProblem{Name: p.Name, URI: uri, Reason: reason, Code: string(p.Code)}
 }
 
 // An IncompleteError ends an answer that may lack rows of some files. All the
@@ -64,9 +67,9 @@ func (e *IncompleteError) Error() string {
 	return text.String()
 }
 
-func (ds *Dataset) problems(problems []query.Problem) (files []FileProblem) {
+func (ds *Dataset) problems(problems []dataset.Problem) (files []FileProblem) {
 	for _, p := range problems {
-		files = append(files, ds.problem(p.Name, p.Reason))
+		files = append(files, ds.problem(p))
 	}
 	return files
 }

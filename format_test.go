@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 // testdata/format-v1 is a lake with its index as format version 1 stored it. Never write it again.

@@ -16,7 +16,7 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 // A testLake is a folder in memory, with the index in its default place, that

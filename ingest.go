@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/indexer"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -17,7 +18,7 @@ import (
 func (ds *Dataset) FileName(bucket, key string) (name string, ok bool) {
 	own, prefix := ds.d.Data.Bucket()
 	name, ok = strings.CutPrefix(key, prefix)
-	if !ok || own != "" && own != bucket || ds.d.Owns(name) || source.NotData(name) != "" {
+	if !ok || own != "" && own != bucket || ds.d.Owns(name) || datafile.NotData(name) != "" {
 		return "", false
 	}
 	return name, true
@@ -55,9 +56,9 @@ func (ds *Dataset) Ingest(ctx context.Context, names []string) (*IngestResult, e
 		case outcome.Record.Version == "":
 			result.Removed++
 		case outcome.Record.State == invindex.Damaged:
-			result.Unreadable = append(result.Unreadable, ds.problem(name, outcome.Record.Reason))
+			result.Unreadable = append(result.Unreadable, ds.problem(dataset.StoredProblem(&outcome.Record)))
 		case outcome.Record.State == invindex.Deferred:
-			result.Deferred = append(result.Deferred, ds.problem(name, outcome.Record.Reason))
+			result.Deferred = append(result.Deferred, ds.problem(dataset.StoredProblem(&outcome.Record)))
 		case outcome.Scanned:
 			result.Indexed++
 		default:

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/cluster"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/zone"
+	"github.com/chunkdex/chunkdex/internal/index/cluster"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -20,7 +20,7 @@ import (
 // shape may change. what is a version's number, a segment's id, the name or URI
 // of one of their objects, or "" for the newest manifest.
 func (ds *Dataset) Inspect(ctx context.Context, what string) ([]byte, error) {
-	described, err := dataset.Retry(ctx, ds.d, func(s *dataset.Snapshot) (any, error) {
+	described, err := dataset.WithLatest(ctx, ds.d, func(s *dataset.Snapshot) (any, error) {
 		base := path.Base(strings.ReplaceAll(what, `\`, "/"))
 		version, err := strconv.ParseInt(what, 10, 64)
 		if err != nil {

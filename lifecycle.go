@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
-	"github.com/chunkdex/chunkdex/internal/kinds"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 

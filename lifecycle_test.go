@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 func stateOf(t *testing.T, ds *chunkdex.Dataset, name string) string {

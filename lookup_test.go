@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 // TestIDs holds the ways in which other indexes have lost ids. Each case is

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
-	"github.com/chunkdex/chunkdex/internal/kinds"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -58,7 +58,7 @@ func (v *viewDetails) current(digest string) (current bool) {
 func (ds *Dataset) Purge(ctx context.Context) (*VacuumResult, error) {
 	var purged *manifest.Manifest
 	err := errDeadRemain
-	for tries := 0; tries < dataset.MaxRetries && (errors.Is(err, errDeadRemain) || errors.Is(err, manifest.ErrFenced)); tries++ {
+	for tries := 0; tries < dataset.MaxAttempts && (errors.Is(err, errDeadRemain) || errors.Is(err, manifest.ErrFenced)); tries++ {
 		purged, err = ds.erase(ctx)
 	}
 	if err == nil {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/ids"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/ids"
 )
 
 // A Query asks for the rows that hold any of Values and satisfy Where. The

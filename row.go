@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/bind"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/bind"
 )
 
 // A Row is one row of a file. It may be kept after the loop moves on.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/stats"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/stats"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -45,7 +45,7 @@ type FrequentValue struct {
 
 // Statistics returns the statistics of the named columns or, with none, of all that have any.
 func (ds *Dataset) Statistics(ctx context.Context, columns ...string) ([]Statistics, error) {
-	return dataset.Retry(ctx, ds.d, func(s *dataset.Snapshot) (all []Statistics, err error) {
+	return dataset.WithLatest(ctx, ds.d, func(s *dataset.Snapshot) (all []Statistics, err error) {
 		index := activeOfKind(s, kinds.Statistics)
 		if index == nil {
 			return nil, fmt.Errorf("%w of statistics; add one with `chunkdex create DATA --statistics COLUMN`", ErrNoIndex)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -83,7 +83,7 @@ type SegmentStatus struct {
 
 // Status reads the newest version and lists the folder.
 func (ds *Dataset) Status(ctx context.Context) (*Status, error) {
-	return dataset.Retry(ctx, ds.d, func(s *dataset.Snapshot) (_ *Status, err error) {
+	return dataset.WithLatest(ctx, ds.d, func(s *dataset.Snapshot) (_ *Status, err error) {
 		live := s.Live()
 		status := &Status{
 			Data: ds.d.Data.URL(""), Index: ds.d.Index.URL(""), Version: s.Version, Committed: s.Time,
@@ -118,7 +118,7 @@ func (ds *Dataset) compare(ctx context.Context, s *dataset.Snapshot, status *Sta
 	comparison := dataset.Comparison{
 		Snapshot: func() (*dataset.Snapshot, error) { return s, nil },
 		PassedOver: func(name, reason string) {
-			if warning := source.TableWarning(reason); warning != "" && status.Skipped[reason].Count == 0 {
+			if warning := datafile.TableWarning(reason); warning != "" && status.Skipped[reason].Count == 0 {
 				status.Warnings = append(status.Warnings, warning)
 			}
 			status.Skipped[reason] = status.Skipped[reason].with(name)
@@ -171,7 +171,7 @@ func (ds *Dataset) unreadable(ctx context.Context, s *dataset.Snapshot) ([]FileP
 	records, err := s.Problems(ctx)
 	problems := []FileProblem{}
 	for _, record := range records {
-		problems = append(problems, ds.problem(record.Name, record.Reason))
+		problems = append(problems, ds.problem(dataset.StoredProblem(&record.File)))
 	}
 	return problems, err
 }
@@ -203,7 +203,7 @@ func (ds *Dataset) unsorted(ctx context.Context, s *dataset.Snapshot) ([]FilePro
 		}
 		files, err := dataset.FilesOf(ctx, r, chunks)
 		for _, file := range files {
-			problems = append(problems, ds.problem(file.Name, reasons[file.FirstChunk]))
+			problems = append(problems, ds.problem(dataset.Problem{Name: file.Name, Reason: reasons[file.FirstChunk]}))
 		}
 		return problems, err
 	})

@@ -95,7 +95,7 @@ func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manife
 // the names of versions which fenced keeps, and so what was read under those
 // names may be missing, or a stalled writer's.
 func garbageOf(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest) (*manifest.Manifest, []blobstore.Object, error) {
-	for range dataset.MaxRetries {
+	for range dataset.MaxAttempts {
 		garbage, err := d.Log.Garbage(ctx, fenced)
 		if fenced.Oldest == fenced.Version {
 			return fenced, garbage, err

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/verify"
+	"github.com/chunkdex/chunkdex/internal/dataset/verify"
 )
 
 // VerifyOptions say how much is verified.
@@ -28,7 +28,7 @@ type VerifyResult struct {
 // [ErrCorrupt] and has a line for each damaged object. opts may be nil.
 func (ds *Dataset) Verify(ctx context.Context, opts *VerifyOptions) (*VerifyResult, error) {
 	d := ds.d.Uncached()
-	return dataset.Retry(ctx, d, func(s *dataset.Snapshot) (*VerifyResult, error) {
+	return dataset.WithLatest(ctx, d, func(s *dataset.Snapshot) (*VerifyResult, error) {
 		report, err := verify.Index(ctx, d, s.Manifest)
 		if err == nil && len(report.Damage) == 0 && orDefault(opts).Data {
 			err = verify.Data(ctx, d, s, report)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/output"
-	"github.com/chunkdex/chunkdex/internal/schema"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 )
 
 // WriteOptions say how rows are written.
@@ -181,5 +181,5 @@ func typesAt(field value.Field, path string) (types []*value.Type) {
 }
 
 func (r *Result) schema(ctx context.Context) (*schema.Schema, error) {
-	return dataset.Retry(ctx, r.ds.d, func(s *dataset.Snapshot) (*schema.Schema, error) { return s.Schema(ctx) })
+	return dataset.WithLatest(ctx, r.ds.d, func(s *dataset.Snapshot) (*schema.Schema, error) { return s.Schema(ctx) })
 }

@@ -22,9 +22,10 @@ import (
 	_ "gocloud.dev/blob/gcsblob"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chunkdex/chunkdex/internal/storetest"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
-	"github.com/chunkdex/chunkdex/internal/storetest/gcstest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/gcstest"
+	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 func TestMemory(t *testing.T) { conform(t, open(t, "mem://")) }
@@ -126,7 +127,7 @@ func conformVersions(t *testing.T, s *Store) {
 func conformRanges(t *testing.T, s *Store) {
 	data := noise(300_000)
 	check(t, s.Put(t.Context(), "a", data))
-	ranges := []Range{{299_990, 10}, {5, 10}, {0, 8}, {7, 0}, {15 + maxGap, 1}, {17 + 2*maxGap, 1}}
+	ranges := []Range{{299_990, 10}, {5, 10}, {0, 8}, {7, 0}, {15 + wire.JoinGap, 1}, {17 + 2*wire.JoinGap, 1}}
 	outer, all := metered(t)
 	inner := new(Meter)
 	got, err := s.ReadRanges(WithMeter(outer, inner), "a", "", ranges)
@@ -138,7 +139,7 @@ func conformRanges(t *testing.T, s *Store) {
 	}
 	wantRequests(t, inner, 3)
 	whole, err := s.ReadAll(outer, "a")
-	if check(t, err); !bytes.Equal(whole, data) || all.Bytes() != 300_000+maxGap+27 {
+	if check(t, err); !bytes.Equal(whole, data) || all.Bytes() != 300_000+wire.JoinGap+27 {
 		t.Errorf("read %d bytes, and metered %d", len(whole), all.Bytes())
 	}
 	wantRequests(t, all, 4)

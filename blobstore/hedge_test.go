@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/pause"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 func TestHedging(t *testing.T) {
@@ -34,7 +34,7 @@ func TestHedging(t *testing.T) {
 				if c.isSlow(requests.Add(1)) {
 					delay = slow
 				}
-				_ = pause.For(ctx, delay)
+				_ = syncx.Sleep(ctx, delay)
 				return faulty.None
 			}), nil)
 			s.hedger = new(hedger)
@@ -66,7 +66,7 @@ func BenchmarkHedging(b *testing.B) {
 		if rand.IntN(50) == 0 {
 			delay *= 10
 		}
-		if pause.For(r.Context(), delay) == nil {
+		if syncx.Sleep(r.Context(), delay) == nil {
 			sendObject(w, r, "1", make([]byte, 16<<10))
 		}
 	})

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chunkdex/chunkdex/internal/storetest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
 )
 
 func check(t testing.TB, err error) {

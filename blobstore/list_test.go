@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 func numbered(format string, n int) []string {

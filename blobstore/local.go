@@ -17,7 +17,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"gocloud.dev/blob"
 
-	"github.com/chunkdex/chunkdex/internal/pause"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 )
 
 // localBackend keeps each object as a plain file. It stands in for fileblob,
@@ -134,7 +134,7 @@ func describe(ctx context.Context, key, path string, info fs.FileInfo) (Object, 
 		if age.Abs() >= tick {
 			return obj, nil
 		}
-		err := pause.For(ctx, tick-age)
+		err := syncx.Sleep(ctx, tick-age)
 		if err == nil {
 			info, err = statFollowing(path)
 		}

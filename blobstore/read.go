@@ -11,11 +11,11 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 const (
-	// maxGap is the most unwanted bytes that are read to save a request.
-	maxGap = 64 << 10
 	// pieceSize is the most that one request of ReadRanges asks for.
 	pieceSize = 16 << 20
 	// maxTrustedSize is the most that ReadAll allocates on a header's word.
@@ -106,7 +106,7 @@ func joinRanges(ranges []Range) []*span {
 	var last *span
 	for _, i := range order {
 		r := ranges[i]
-		if last == nil || r.Offset-last.end() > maxGap {
+		if last == nil || r.Offset-last.end() > wire.JoinGap {
 			last = &span{Range: r}
 			spans = append(spans, last)
 		}

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/pause"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 )
 
 const (
@@ -81,7 +81,7 @@ func (c *client) backOff(ctx context.Context, err error, failures int) error {
 	if c.dial != nil { // Only in the cloud, so that simulations repeat exactly.
 		delay = delay/2 + rand.N(delay)
 	}
-	return pause.For(ctx, delay)
+	return syncx.Sleep(ctx, delay)
 }
 
 // An attempt is one metered request, cancelled if it stops making progress.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/chunkdex/chunkdex/internal/cache"
-	"github.com/chunkdex/chunkdex/internal/table"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/segment/table"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/chunkdex/chunkdex/internal/cache"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

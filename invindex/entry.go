@@ -1,7 +1,7 @@
 package invindex
 
 import (
-	"github.com/chunkdex/chunkdex/internal/table"
+	"github.com/chunkdex/chunkdex/internal/segment/table"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

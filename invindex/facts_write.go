@@ -12,9 +12,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/postings"
-	"github.com/chunkdex/chunkdex/internal/table"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
+	"github.com/chunkdex/chunkdex/internal/segment/table"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -90,7 +90,7 @@ func (w *Writer) WriteFacts(index int, summaries Summaries, b *FactBuffer, renum
 		counts[column] = len(facts)
 	}
 	return w.writeFacts(index, summaries, counts, renumbered(b.unknown, renumber), func(column string) iter.Seq2[Fact, error] {
-		return ordered.Values(b.columns[column])
+		return syncx.Values(b.columns[column])
 	})
 }
 
@@ -139,7 +139,7 @@ func (w *Writer) MergeFacts(ctx context.Context, index int, summaries Summaries,
 				}
 			}
 		}
-		return ordered.Merge(sources, compareFacts)
+		return syncx.Merge(sources, compareFacts)
 	})
 }
 

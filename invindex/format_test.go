@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/chunkdex/chunkdex/internal/doctest"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/postings"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
+	"github.com/chunkdex/chunkdex/internal/testing/doctest"
 )
 
 func TestExampleInDocs(t *testing.T) {
@@ -15,7 +15,7 @@ func TestExampleInDocs(t *testing.T) {
 	defer w.Close()
 	w.segment.ID = "000000000001-AAAAAAAAAAAAAAAA"
 	file := File{Name: "a", Version: "v", Size: 9, Chunks: 1, Rows: 2}
-	ok(0, w.WriteEntries(ordered.Values([]Entry{{File: file, Rows: 2, Format: "text", Layout: []byte("L"), Locator: []byte("C")}})))
+	ok(0, w.WriteEntries(syncx.Values([]Entry{{File: file, Rows: 2, Format: "text", Layout: []byte("L"), Locator: []byte("C")}})))
 	sorter := postings.NewSorter(1<<20, t.TempDir())
 	defer sorter.Close()
 	ok(0, sorter.Add(0, []uint64{1 << 63}))
@@ -25,7 +25,7 @@ func TestExampleInDocs(t *testing.T) {
 	ok(0, w.WriteFacts(2, greatest, &facts, []uint32{0}))
 	segment := ok(w.Finish(t.Context()))
 
-	got, want := ok(s.objects.ReadAll(t.Context(), mainName(segment.ID))), doctest.Bytes(t, "../docs/format.md", "hex segment")
+	got, want := ok(s.objects.ReadAll(t.Context(), mainName(segment.ID))), doctest.Bytes(t, "../docs/spec/format.md", "hex segment")
 	if !bytes.HasPrefix(got, want) || int64(len(want)) != segment.CoreAt+7 {
 		t.Errorf("the writer gives\n% x\nand the page\n% x", got, want)
 	}

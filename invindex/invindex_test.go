@@ -11,9 +11,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/cache"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/postings"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
 )
 
 const keysIndex, factsIndex = 1, 2
@@ -59,7 +59,7 @@ func build(t *testing.T, s *Store, tuning Tuning, numbers []int) Segment {
 		facts.Add("b", chunk, fmt.Appendf(nil, "%x", hashOf(n)))
 		renumber = append(renumber, chunk)
 	}
-	ok(0, w.WriteEntries(ordered.Values(entries)))
+	ok(0, w.WriteEntries(syncx.Values(entries)))
 	ok(0, w.WriteKeys(t.Context(), keysIndex, 44, 0, sorter, renumber))
 	ok(0, w.WriteFacts(factsIndex, greatest, &facts, renumber))
 	return ok(w.Finish(t.Context()))
@@ -81,8 +81,8 @@ func mergeAll(t *testing.T, s *Store, segments ...Segment) Segment {
 // wantFiles checks that a segment has just these files, each with its own key and fact.
 func wantFiles(t *testing.T, r *Reader, numbers []int) {
 	t.Helper()
-	entries := ok(ordered.Collect(r.Entries(t.Context(), r.AllChunks())))
-	facts := ok(ordered.Collect(ok(r.Facts(t.Context(), factsIndex)).Column(t.Context(), "a")))
+	entries := ok(syncx.Collect(r.Entries(t.Context(), r.AllChunks())))
+	facts := ok(syncx.Collect(ok(r.Facts(t.Context(), factsIndex)).Column(t.Context(), "a")))
 	if len(entries) != len(numbers) || len(facts) != len(numbers) || len(r.Verify(t.Context())) > 0 {
 		t.Fatalf("%d entries and %d facts, want %d; damage: %v", len(entries), len(facts), len(numbers), r.Verify(t.Context()))
 	}
@@ -117,7 +117,7 @@ func TestMergeCopiesStripesUnlessItMustRewrite(t *testing.T) {
 	}
 
 	r := cold(s, copied)
-	killed := ok(r.Kill(t.Context(), 2, ok(ordered.Collect(r.Files(t.Context(), nameOf(10), nameOf(1290))))))
+	killed := ok(r.Kill(t.Context(), 2, ok(syncx.Collect(r.Files(t.Context(), nameOf(10), nameOf(1290))))))
 	rewritten := mergeAll(t, s, killed, build(t, s, nil, []int{50}))
 	wantFiles(t, cold(s, rewritten), slices.Concat(numbers(0, 10), []int{50}, numbers(1290, 1300)))
 
@@ -134,7 +134,7 @@ func TestMergeCopiesStripesUnlessItMustRewrite(t *testing.T) {
 func TestManyDeadChunksLeaveTheManifest(t *testing.T) {
 	s := newStore(t)
 	r := cold(s, build(t, s, nil, numbers(0, 3000)))
-	files := slices.DeleteFunc(ok(ordered.Collect(r.Files(t.Context(), "", ""))), func(f File) bool { return f.FirstChunk%2 == 0 })
+	files := slices.DeleteFunc(ok(syncx.Collect(r.Files(t.Context(), "", ""))), func(f File) bool { return f.FirstChunk%2 == 0 })
 	killed := ok(r.Kill(t.Context(), 2, append(files, files[0])))
 	if live := ok(cold(s, killed).LiveChunks(t.Context())); killed.Dead != nil || killed.Live().Files != 1500 || live.GetCardinality() != 1500 || live.Contains(1) {
 		t.Errorf("%d bytes inline, %+v live", len(killed.Dead), killed.Live())
@@ -162,7 +162,7 @@ func TestLargeMetadataOfOwnObjectsStaysOutOfTheTail(t *testing.T) {
 	s := newStore(t)
 	w := s.NewWriter(1, 0, nil)
 	defer w.Close()
-	ok(0, w.WriteEntries(ordered.Values([]Entry{{File: File{Name: "a", Chunks: 1}}})))
+	ok(0, w.WriteEntries(syncx.Values([]Entry{{File: File{Name: "a", Chunks: 1}}})))
 	ok(w.PutObject(t.Context(), 1, strings.NewReader("object"), 6))
 	metadata := bytes.Repeat([]byte("m"), 2*tailSize)
 	w.SetMetadata(1, metadata)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/chunkdex/chunkdex/internal/cache"
-	"github.com/chunkdex/chunkdex/internal/postings"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

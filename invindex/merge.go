@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/postings"
-	"github.com/chunkdex/chunkdex/internal/table"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
+	"github.com/chunkdex/chunkdex/internal/segment/table"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -114,7 +114,7 @@ func mergedEntries(ctx context.Context, inputs []Input) iter.Seq2[Entry, error] 
 	return func(yield func(Entry, error) bool) {
 		var next uint32
 		var previous sourced
-		for e, err := range ordered.Merge(sources, func(a, b sourced) int { return strings.Compare(a.File.Name, b.File.Name) }) {
+		for e, err := range syncx.Merge(sources, func(a, b sourced) int { return strings.Compare(a.File.Name, b.File.Name) }) {
 			if err == nil && next > 0 && e.File.Name == previous.File.Name && e.input != previous.input {
 				err = inputs[e.input].Blame(wire.Corrupt("%q is also live in segment %s", e.File.Name, inputs[previous.input].ID))
 			}

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/cache"
-	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

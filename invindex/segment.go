@@ -17,9 +17,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/chunkdex/chunkdex/internal/lenient"
-	"github.com/chunkdex/chunkdex/internal/postings"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/internal/wire/lenient"
 )
 
 // Folder is where segments' objects lie within an index.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/table"
+	"github.com/chunkdex/chunkdex/internal/segment/table"
 )
 
 // Tuning holds the writer's options, as NAME=VALUE. They change how segments

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/postings"
+	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/chunkdex/chunkdex/internal/schema"
-	"github.com/chunkdex/chunkdex/internal/spool"
-	"github.com/chunkdex/chunkdex/internal/table"
+	"github.com/chunkdex/chunkdex/internal/base/spool"
+	"github.com/chunkdex/chunkdex/internal/segment/table"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 

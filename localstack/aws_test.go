@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/chunkdex/chunkdex/internal/storetest"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
 )
 
 // A deployment is main.tf, applied on moto.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/storetest"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
 )
 
 // actions gives the IAM action that each operation needs.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chunkdex/chunkdex/internal/storetest"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
 )
 
 func TestMinIOWebhook(t *testing.T) {

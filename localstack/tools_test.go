@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
 )
 
 func setting(t *testing.T, name, meaning string) string {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/ordered"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -23,7 +23,7 @@ func (l *Log) History(ctx context.Context, latest *Manifest, newest, oldest int6
 			}
 		}
 	}
-	return ordered.Map(ctx, requestsAtOnce, versions, func(ctx context.Context, version int64) (*Manifest, error) {
+	return syncx.MapInOrder(ctx, requestsAtOnce, versions, func(ctx context.Context, version int64) (*Manifest, error) {
 		return l.At(ctx, latest, version)
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/pause"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -175,7 +175,7 @@ func (l *Log) Update(ctx context.Context, change func(parent *Manifest) (*Manife
 		if err := l.Commit(ctx, parent, next); !errors.Is(err, ErrConflict) {
 			return next, err
 		}
-		if err := pause.UpTo(ctx, time.Duration(min(lost, 20))*10*time.Millisecond); err != nil {
+		if err := syncx.SleepUpTo(ctx, time.Duration(min(lost, 20))*10*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/chunkdex/chunkdex/internal/doctest"
+	"github.com/chunkdex/chunkdex/internal/testing/doctest"
 )
 
 func TestExampleInDocs(t *testing.T) {
@@ -23,7 +23,7 @@ func TestExampleInDocs(t *testing.T) {
 	}
 	end := len(stored) - 4
 	text, err := s2.Decode(nil, stored[8:end])
-	if want := strings.ReplaceAll(doctest.Block(t, "../docs/format.md", "json manifest"), "\n", ""); err != nil || string(text) != want {
+	if want := strings.ReplaceAll(doctest.Block(t, "../docs/spec/format.md", "json manifest"), "\n", ""); err != nil || string(text) != want {
 		t.Errorf("the writer gives\n%s, %v\nand the page\n%s", text, err, want)
 	}
 	sum := crc32.Checksum(stored[:end], crc32.MakeTable(crc32.Castagnoli))

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 

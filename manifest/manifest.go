@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/lenient"
+	"github.com/chunkdex/chunkdex/internal/wire/lenient"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 )
 
 var refusedInCorpus = map[string]string{

@@ -2,7 +2,7 @@
 //
 // A file's row index, statistics and Bloom filters are never read. Scan notes
 // where each stream stands as it decodes, and Read starts from there.
-// docs/format-orc.md describes what is stored.
+// docs/spec/orc.md describes what is stored.
 package orc
 
 import (

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/room"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -94,7 +94,7 @@ func (s *scan) stripe(ctx context.Context, st stripe, storedFooter []byte) error
 	l := s.footer.layout.inZone(zone)
 	storedLayout := l.encode()
 	streams := source.ranges(s.chosen)
-	giveBack, err := room.Take(ctx, workingBytes(streams))
+	giveBack, err := syncx.ReserveMemory(ctx, workingBytes(streams))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 )
 
 func TestChunkSizes(t *testing.T) {
@@ -91,7 +91,7 @@ func TestStoredForm(t *testing.T) {
 			{2, 1, []byte("abcde")}, {2, 2, []byte{2, 0, 1}},
 		},
 	}.bytes()
-	manual := string(chunktest.ReadFile(t, "../../docs/format-orc.md"))
+	manual := string(chunktest.ReadFile(t, "../../docs/spec/orc.md"))
 	example := func(label string) (stored []byte) {
 		for line := range strings.Lines(manual) {
 			if rest, ok := strings.CutPrefix(line, label+"  "); ok {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 )
 
 func TestEveryType(t *testing.T) {

@@ -13,7 +13,7 @@ const roundBytes = 8 << 20
 
 // smallestWindow is the gap that a File may fetch between two ranges. Streams that
 // left smaller ones would have the whole stripe fetched in every round.
-const smallestWindow = 64 << 10
+const smallestWindow = wire.JoinGap
 
 // windows fetches a stripe's streams side by side, one round ahead of their
 // decoding. Streams are used up together, so each has a share of every round in

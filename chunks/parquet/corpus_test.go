@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 )
 
 func corpus(t testing.TB) []string {

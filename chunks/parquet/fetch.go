@@ -18,7 +18,6 @@ const (
 	minWindow   = 128 << 10
 	aheadBytes  = 16 << 20 // of windows that are asked for before they are needed
 	maxRequests = 32
-	joinedGap   = 64 << 10 // what a File may fetch between two ranges
 
 	aheadPageBytes = 16 << 20 // of pages that are decompressed before they are needed
 	minAheadPage   = 8 << 10  // a smaller one is not worth a goroutine
@@ -110,7 +109,7 @@ func (f *fetcher) openAhead() {
 			for _, l := range f.leaves {
 				c := f.groups[0].columns[l.number()]
 				ranges = append(ranges, wire.Range{Offset: c.Offset, Length: f.window(c, total)})
-				o.weight += c.Length + min(max(0, c.Offset-end), joinedGap)
+				o.weight += c.Length + min(max(0, c.Offset-end), wire.JoinGap)
 				end = c.End()
 			}
 		}

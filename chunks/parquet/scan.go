@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/room"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 )
 
 type scan struct {
@@ -31,7 +31,7 @@ func (parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Option
 		return err
 	}
 	chosen := schema.choose(columns)
-	giveBack, err := room.Take(ctx, workingBytes(foot, chosen))
+	giveBack, err := syncx.ReserveMemory(ctx, workingBytes(foot, chosen))
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // This file holds the bytes of a chunk's Layout and Locator, which
-// docs/format-parquet.md describes.
+// docs/spec/parquet.md describes.
 
 const layoutVersion = 1
 

@@ -14,7 +14,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -200,7 +200,7 @@ func TestADictNeverChanges(t *testing.T) {
 func TestStoredBytesAreAsDocumented(t *testing.T) {
 	file := newFile(scalar(required, format.Int32, "n"), scalar(optional, format.ByteArray, "s").as(deprecated.UTF8)).
 		rows(3, pages{dataPage(3, "", "", plain(1, 2, 3))}, pages{dictionaryPage("a", "b"), codesPage("1", "0"), codesPage("01", "1")})
-	doc, err := os.ReadFile("../../docs/format-parquet.md")
+	doc, err := os.ReadFile("../../docs/spec/parquet.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 )
 
 //go:embed testdata/write.py

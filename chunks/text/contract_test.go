@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -22,9 +22,9 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/signal.NotifyContext.func1")) // The fuzzing engine's.
 }
 
-// The examples in docs/format-text.md are what Scan stores.
+// The examples in docs/spec/text.md are what Scan stores.
 func TestStoredBytes(t *testing.T) {
-	doc, err := os.ReadFile("../../docs/format-text.md")
+	doc, err := os.ReadFile("../../docs/spec/text.md")
 	if err != nil {
 		t.Fatal(err)
 	}

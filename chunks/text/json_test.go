@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 )
 
 func quoted(text string) string { return strings.ReplaceAll(text, "'", `"`) }

@@ -1,6 +1,6 @@
 // Package text cuts CSV, JSON, logs and other text into chunks, also inside
 // gzip and zstd. It recognises each by its content. See docs/formats.md for the
-// rules, and docs/format-text.md for what a chunk stores.
+// rules, and docs/spec/text.md for what a chunk stores.
 package text
 
 import (

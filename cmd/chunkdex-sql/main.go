@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/output"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/sql"
@@ -48,7 +49,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if incomplete, ok := errors.AsType[*query.IncompleteError](err); ok {
 		notice("the answer is incomplete, because these files could not be read:")
 		for _, p := range incomplete.Problems[:min(len(incomplete.Problems), mostNamed)] {
-			_, _ = fmt.Fprintf(stderr, "  %s: %s\n", output.Escape(p.Name), output.Escape(p.Reason))
+			_, _ = fmt.Fprintf(stderr, "  %s: %s\n", output.Escape(p.Name), output.Escape(hint.Append(p.Reason, p.Code)))
 		}
 		if more := len(incomplete.Problems) - mostNamed; more > 0 {
 			_, _ = fmt.Fprintf(stderr, "  and %d more\n", more)
@@ -58,7 +59,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return 0
 	}
-	notice(err.Error())
+	notice(hint.Error(err))
 	return exitError
 }
 

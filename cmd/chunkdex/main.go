@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/chunkdex/chunkdex/internal/cli"
-	_ "github.com/chunkdex/chunkdex/internal/lazygc"
+	_ "github.com/chunkdex/chunkdex/internal/cli/lazygc"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

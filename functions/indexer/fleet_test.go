@@ -14,9 +14,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/events"
-	"github.com/chunkdex/chunkdex/internal/storetest"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 const delay = 30 * time.Millisecond

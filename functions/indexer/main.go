@@ -9,8 +9,8 @@ import (
 	lambdaevents "github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/chunkdex/chunkdex/internal/events"
 	"github.com/chunkdex/chunkdex/internal/trigger"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 func main() {

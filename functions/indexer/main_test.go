@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/events"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 const allDone = `{"batchItemFailures":[]}`

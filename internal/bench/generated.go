@@ -12,13 +12,13 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/schema"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -71,11 +71,11 @@ func newShortcut(t *testing.T, data *blob.Bucket, index string, rows int) *short
 	s := &shortcut{t: t, d: d, rows: rows}
 	s.base, err = d.Log.Latest(t.Context())
 	check(t, err)
-	s.objects, err = ordered.Collect(d.Data.List(t.Context(), blobstore.ListOptions{}))
+	s.objects, err = syncx.Collect(d.Data.List(t.Context(), blobstore.ListOptions{}))
 	check(t, err)
 
 	var columns schema.Schema
-	scan := source.Scan{
+	scan := datafile.Scan{
 		Store: d.Data, Object: s.objects[0], Options: s.base.Settings.Options,
 		Batch: func(b *value.Batch) error {
 			columns.Observe(b)
@@ -105,7 +105,7 @@ func (s *shortcut) addSegment(first, end int) {
 	}
 	w := s.d.Segments.NewWriter(s.base.Version, settings.Reading, settings.Tuning)
 	defer w.Close()
-	check(t, w.WriteEntries(ordered.Values(entries)))
+	check(t, w.WriteEntries(syncx.Values(entries)))
 
 	index := kinds.Active(s.base)[0]
 	kind, _ := kinds.Of(index)

@@ -11,7 +11,7 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 const requestTime = 30 * time.Millisecond

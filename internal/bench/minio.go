@@ -18,8 +18,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/storetest"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
 )
 
 const (
@@ -101,7 +101,7 @@ func (s *stage) fill(c config) {
 func (s *stage) url(suffix string) string { return "s3://" + bucketName + "/" + s.name + suffix }
 
 func (s *stage) objects(suffix string) []blobstore.Object {
-	objects, err := ordered.Collect(s.direct.List(s.t.Context(), blobstore.ListOptions{Prefix: s.name + suffix + "/"}))
+	objects, err := syncx.Collect(s.direct.List(s.t.Context(), blobstore.ListOptions{Prefix: s.name + suffix + "/"}))
 	check(s.t, err)
 	return objects
 }

@@ -16,7 +16,7 @@ import (
 	"gocloud.dev/blob/driver"
 	"gocloud.dev/gcerrors"
 
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 // readOnly is a gocloud driver, metered as faulty is, for objects that would not fit in memory.

@@ -16,9 +16,9 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/events"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 	"github.com/chunkdex/chunkdex/internal/trigger"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 const (

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 )
 
 // version is stamped by scripts/release.
@@ -166,7 +167,7 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 	case errors.Is(err, errNoMatch):
 		return exitNoMatch
 	}
-	a.log.say("error", "%s", strings.TrimSpace(err.Error()))
+	a.log.say("error", "%s", strings.TrimSpace(hint.Error(err)))
 	if errors.As(err, new(usageError)) || !command.HasParent() {
 		a.log.note("Run `%s --help` for usage.", command.CommandPath())
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/output"
 )
 
@@ -76,7 +78,7 @@ func (c *console) problems(label, message string, files []chunkdex.FileProblem) 
 
 func problemLines(files []chunkdex.FileProblem) (lines []string) {
 	for _, file := range files[:min(len(files), namedFiles)] {
-		lines = append(lines, file.URI+": "+file.Reason)
+		lines = append(lines, file.URI+": "+hint.Append(file.Reason, advice.Code(file.Code)))
 	}
 	return firstFew(lines, int64(len(files)))
 }

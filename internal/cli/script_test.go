@@ -21,7 +21,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/chunkdex/chunkdex/internal/cli"
-	"github.com/chunkdex/chunkdex/internal/parquetout"
+	"github.com/chunkdex/chunkdex/internal/output/parquetout"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -35,7 +35,7 @@ type Comparison struct {
 	// Snapshot is called only after the listing has begun, so it may still be
 	// on its way. It must give the same answer each time.
 	Snapshot func() (*Snapshot, error)
-	Only     source.Globs
+	Only     datafile.Globs
 	// All asks for the files that are the same too.
 	All bool
 	// PassedOver, if set, is told of each object that is not data.
@@ -56,7 +56,7 @@ type piece struct {
 // which the listing differs, and its memory does not grow with what is new.
 func (d *Dataset) Compare(ctx context.Context, c Comparison) iter.Seq2[Difference, error] {
 	pieces := func(ctx context.Context) iter.Seq2[piece, error] { return d.pieces(ctx, c) }
-	compared := ordered.Map(ctx, piecesAtOnce, pieces, func(ctx context.Context, p piece) ([]Difference, error) {
+	compared := syncx.MapInOrder(ctx, piecesAtOnce, pieces, func(ctx context.Context, p piece) ([]Difference, error) {
 		s, err := c.Snapshot()
 		if err != nil || p.matches && !c.All {
 			return nil, err
@@ -175,7 +175,7 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 
 // jumpedOver returns the prefixes that hold an index and no data.
 func (d *Dataset) jumpedOver() []string {
-	if d.inside && source.NotData(d.indexPrefix+"x") != "" {
+	if d.inside && datafile.NotData(d.indexPrefix+"x") != "" {
 		return []string{d.indexPrefix}
 	}
 	return nil

@@ -6,15 +6,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
 
 	"gocloud.dev/blob"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/cache"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -103,18 +103,18 @@ func (d *Dataset) Owns(name string) bool {
 
 // PassedOver returns why a file is not part of the dataset, or "".
 func PassedOver(settings *manifest.Settings, name string) string {
-	if reason := source.NotData(name); reason != "" {
+	if reason := datafile.NotData(name); reason != "" {
 		return reason
 	}
-	if !source.Globs(settings.Only).Allows(name) || source.Globs(settings.Skip).Match(name) {
-		return source.NotSelected
+	if !datafile.Globs(settings.Only).Allows(name) || datafile.Globs(settings.Skip).Match(name) {
+		return datafile.NotSelected
 	}
 	return ""
 }
 
-// Look returns a file as it is now. Its Version is empty if it is gone, or is no part of the dataset.
-func (d *Dataset) Look(ctx context.Context, settings *manifest.Settings, name string) (blobstore.Object, error) {
-	if d.Owns(name) || PassedOver(settings, name) != "" {
+// Stat returns a file as it is now. Its Version is empty if it is gone, or is no part of the dataset.
+func (d *Dataset) Stat(ctx context.Context, m *manifest.Manifest, name string) (blobstore.Object, error) {
+	if d.Owns(name) || PassedOver(&m.Settings, name) != "" {
 		return blobstore.Object{Name: name}, nil
 	}
 	object, err := d.Data.Stat(ctx, name)
@@ -128,14 +128,14 @@ func (d *Dataset) Look(ctx context.Context, settings *manifest.Settings, name st
 func (d *Dataset) Latest(ctx context.Context) (*Snapshot, error) {
 	m, err := d.Log.Latest(ctx)
 	if err != nil {
-		return nil, d.Explain(ctx, err)
+		return nil, d.WrapNoIndex(ctx, err)
 	}
 	return d.At(m), nil
 }
 
-// Explain adds the next step to an error from reading the log. Where the index
+// WrapNoIndex adds the remedy to an error from reading the log. Where the index
 // is missing because the data's own place is, it says that instead.
-func (d *Dataset) Explain(ctx context.Context, err error) error {
+func (d *Dataset) WrapNoIndex(ctx context.Context, err error) error {
 	if !errors.Is(err, manifest.ErrNoIndex) {
 		return err
 	}
@@ -144,32 +144,5 @@ func (d *Dataset) Explain(ctx context.Context, err error) error {
 			return listErr
 		}
 	}
-	return fmt.Errorf("%w; make one with `chunkdex create DATA --key COLUMN`, or say where it is with --index", err)
+	return advice.With(advice.Create, err)
 }
-
-// Overtaken reports whether err may come of reading version m after a vacuum
-// let its objects go, so that the work should begin again on the newest.
-func (d *Dataset) Overtaken(ctx context.Context, m *manifest.Manifest, err error) bool {
-	if !errors.Is(err, invindex.ErrMissing) {
-		return false
-	}
-	latest, err := d.Log.Latest(ctx)
-	return err == nil && latest.Commit != m.Commit && (latest.Oldest > m.Version || latest.Seed != m.Seed)
-}
-
-// Retry calls work with the newest version, and again each time that a vacuum overtakes it.
-func Retry[T any](ctx context.Context, d *Dataset, work func(*Snapshot) (T, error)) (result T, err error) {
-	for range MaxRetries {
-		s, latestErr := d.Latest(ctx)
-		if latestErr != nil {
-			return result, latestErr
-		}
-		if result, err = work(s); !errors.Is(err, manifest.ErrFenced) && !d.Overtaken(ctx, s.Manifest, err) {
-			break
-		}
-	}
-	return result, err
-}
-
-// MaxRetries is how many times work begins again because the dataset moved under it.
-const MaxRetries = 8

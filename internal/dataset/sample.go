@@ -13,9 +13,9 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/schema"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 )
 
 // ErrNoColumn marks a name that no file has.
@@ -37,22 +37,19 @@ func CheckColumns(columns *schema.Schema, names []string) error {
 	return nil
 }
 
-// An Unread is a file that could not be read in full. The zero value is none.
-type Unread struct{ Name, Reason string }
-
 // Qualify adds to an ErrNoColumn that the file may have the column.
-func (u Unread) Qualify(err error) error {
-	if u.Name == "" || !errors.Is(err, ErrNoColumn) {
+func (p Problem) Qualify(err error) error {
+	if p.Name == "" || !errors.Is(err, ErrNoColumn) {
 		return err
 	}
-	return fmt.Errorf("%w\nIt may be in a file that could not be read, such as %s: %s", err, u.Name, u.Reason)
+	return fmt.Errorf("%w\nIt may be in a file that could not be read, such as %s: %s", err, p.Name, p.Reason)
 }
 
 var errEnough = errors.New("enough has been seen")
 
 // Sample adds the columns of files to a schema, until enough says so or the
 // files run out. Files that are faulty or denied are passed over, and the first by name is returned.
-func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunks.Options, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Unread, _ error) {
+func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunks.Options, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Problem, _ error) {
 	var mu sync.Mutex
 	sample := func(ctx context.Context, object blobstore.Object) error {
 		var own schema.Schema
@@ -63,7 +60,7 @@ func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunk
 			into.Merge(&own)
 			satisfied = enough()
 		}
-		scan := source.Scan{Store: d.Data, Object: object, Options: options, Batch: func(b *value.Batch) error {
+		scan := datafile.Scan{Store: d.Data, Object: object, Options: options, Batch: func(b *value.Batch) error {
 			own.Observe(b)
 			if batches++; batches&(batches-1) == 0 {
 				share()
@@ -82,17 +79,17 @@ func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunk
 			mu.Lock()
 			defer mu.Unlock()
 			if unread.Name == "" || object.Name < unread.Name {
-				unread = Unread{object.Name, err.Error()}
+				unread = NewProblem(object.Name, err)
 			}
 			return nil
 		}
-		if errors.Is(err, errEnough) || source.Moved(err) {
+		if errors.Is(err, errEnough) || datafile.Moved(err) {
 			return nil
 		}
 		return err
 	}
 	g, gctx := errgroup.WithContext(ctx)
-	gate, first := source.NewGate(d.Concurrency), true
+	gate, first := datafile.NewGate(d.Concurrency), true
 	for object, err := range files {
 		var leave func()
 		if err == nil {
@@ -135,9 +132,4 @@ func hasMaps(b *value.Batch) bool {
 		}
 	}
 	return false
-}
-
-// IsFileFault reports whether an error concerns one file alone and will not pass by itself.
-func IsFileFault(err error) bool {
-	return errors.As(err, new(*chunks.FormatError)) || errors.Is(err, blobstore.ErrDenied) || errors.Is(err, blobstore.ErrArchived)
 }

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -84,7 +84,7 @@ func (s *Snapshot) records(ctx context.Context, files func(context.Context, *inv
 // Records returns the files with names in [from, until), in order. An empty until is no bound.
 func (s *Snapshot) Records(ctx context.Context, from, until string) ([]Record, error) {
 	return s.records(ctx, func(ctx context.Context, r *invindex.Reader) ([]invindex.File, error) {
-		return ordered.Collect(r.Files(ctx, from, until))
+		return syncx.Collect(r.Files(ctx, from, until))
 	})
 }
 
@@ -92,7 +92,7 @@ func (s *Snapshot) Records(ctx context.Context, from, until string) ([]Record, e
 func (s *Snapshot) Find(ctx context.Context, names []string) (map[string]Record, error) {
 	names = slices.Sorted(slices.Values(names))
 	records, err := s.records(ctx, func(ctx context.Context, r *invindex.Reader) ([]invindex.File, error) {
-		return ordered.Collect(r.Find(ctx, names))
+		return syncx.Collect(r.Find(ctx, names))
 	})
 	byName := make(map[string]Record, len(records))
 	for _, record := range records {

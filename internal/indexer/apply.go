@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -77,7 +77,7 @@ func (t *draft) lookAgain(ctx context.Context, names []string) error {
 	g.SetLimit(t.d.Concurrency)
 	for _, name := range names {
 		g.Go(func() error {
-			object, err := t.d.Look(ctx, &t.parent.Settings, name)
+			object, err := t.d.Stat(ctx, t.parent.Manifest, name)
 			mu.Lock()
 			defer mu.Unlock()
 			t.now[name] = object.Version

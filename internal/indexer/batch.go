@@ -13,11 +13,11 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/schema"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -121,7 +121,7 @@ func (e builderError) Unwrap() error { return e.error }
 
 // scan adds a file. A fault in its content is recorded, not returned. After an
 // error the batch is as if the file had not been tried.
-func (b *batch) scan(ctx context.Context, gate *source.Gate, object blobstore.Object) (invindex.File, error) {
+func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.Object) (invindex.File, error) {
 	s := &scanned{file: recordOf(object)}
 	var columns schema.Schema
 	var builders []kinds.FileBuilder
@@ -138,7 +138,7 @@ func (b *batch) scan(ctx context.Context, gate *source.Gate, object blobstore.Ob
 	}
 	chunk := b.nextChunk.Add(1) - 1
 	var ended []uint32
-	scan := source.Scan{
+	scan := datafile.Scan{
 		Store: b.d.Data, Object: object, Options: b.base.Settings.Options, Gate: gate,
 		Batch: func(rows *value.Batch) error {
 			if columns.Observe(rows); rows.Rows == 0 {

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/pause"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -70,7 +70,7 @@ func (s *submission) submit(ctx context.Context, base int64) (m *manifest.Manife
 			oldestSince = time.Now()
 		}
 		// Polling slows as the wait grows, so that a long one costs few requests.
-		if err := pause.UpTo(ctx, min(max(time.Since(began)/2, 100*time.Millisecond), 2*time.Second)); err != nil {
+		if err := syncx.SleepUpTo(ctx, min(max(time.Since(began)/2, 100*time.Millisecond), 2*time.Second)); err != nil {
 			return nil, false, err
 		}
 	}

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/once"
-	"github.com/chunkdex/chunkdex/internal/ordered"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -47,7 +46,7 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 	for _, name := range names {
 		x.result.Outcomes[name] = Outcome{Err: errOvertaken}
 	}
-	for range dataset.MaxRetries {
+	for range dataset.MaxAttempts {
 		pending := slices.DeleteFunc(slices.Sorted(maps.Keys(x.result.Outcomes)), func(name string) bool {
 			return !errors.Is(x.result.Outcomes[name].Err, errOvertaken)
 		})
@@ -58,7 +57,7 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 		if err == nil {
 			err = x.pass(ctx, s, pending)
 		}
-		if err == nil || errors.Is(err, manifest.ErrFenced) || s != nil && d.Overtaken(ctx, s.Manifest, err) {
+		if err == nil || errors.Is(err, manifest.ErrFenced) || s != nil && d.SnapshotExpired(ctx, s.Manifest, err) {
 			continue
 		}
 		if x.result.Version == 0 && !errors.Is(err, errOutOfTime) {
@@ -74,13 +73,13 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 }
 
 func (x *ingest) pass(ctx context.Context, s *dataset.Snapshot, names []string) error {
-	records := once.Values(func() (map[string]dataset.Record, error) { return s.Find(ctx, names) })
+	records := syncx.Once(func() (map[string]dataset.Record, error) { return s.Find(ctx, names) })
 	var finding sync.WaitGroup
 	defer finding.Wait()
 	finding.Go(func() { _, _ = records() }) // beside the first looks
 
 	lookAt := func(ctx context.Context, name string) (*task, error) {
-		object, err := x.d.Look(ctx, &s.Settings, name)
+		object, err := x.d.Stat(ctx, s.Manifest, name)
 		if err != nil && ctx.Err() == nil {
 			x.done(invindex.File{Name: name}, false, err)
 			return nil, nil
@@ -93,9 +92,9 @@ func (x *ingest) pass(ctx context.Context, s *dataset.Snapshot, names []string) 
 	p := &pipeline{d: x.d, base: s.Manifest, done: x.done}
 	p.commit = func(ctx context.Context, c *change) error { return x.commit(ctx, max(c.base, s.Version), c) }
 	finished, err := p.run(ctx, func(ctx context.Context) iter.Seq2[task, error] {
-		all := func(context.Context) iter.Seq2[string, error] { return ordered.Values(names) }
+		all := func(context.Context) iter.Seq2[string, error] { return syncx.Values(names) }
 		return func(yield func(task, error) bool) {
-			for t, err := range ordered.Map(ctx, x.d.Concurrency, all, lookAt) {
+			for t, err := range syncx.MapInOrder(ctx, x.d.Concurrency, all, lookAt) {
 				if err != nil {
 					yield(task{}, err)
 					return

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )

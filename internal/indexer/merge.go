@@ -12,7 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -219,7 +219,7 @@ func Compact(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, p
 			result.Before = m
 		}
 		segments := policy.pick(m, mergeBytes(ctx), "")
-		if segments == nil || lost > dataset.MaxRetries || rounds > 2*len(result.Before.Segments)+lost {
+		if segments == nil || lost > dataset.MaxAttempts || rounds > 2*len(result.Before.Segments)+lost {
 			result.Unfinished = segments == nil && policy.pick(m, math.MaxInt64, "") != nil
 			return result, nil
 		}
@@ -227,7 +227,7 @@ func Compact(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, p
 		switch {
 		case err == nil && done:
 			result.Merges++
-		case err == nil, errors.Is(err, manifest.ErrFenced), d.Overtaken(ctx, m, err):
+		case err == nil, errors.Is(err, manifest.ErrFenced), d.SnapshotExpired(ctx, m, err):
 			lost, after = lost+1, nil
 		default:
 			return nil, err

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -116,7 +116,7 @@ func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq
 }
 
 func (p *pipeline) dispatch(ctx context.Context, tasks iter.Seq2[task, error], seal func(*batch), abort func(error)) error {
-	gate := source.NewGate(p.d.Concurrency)
+	gate := datafile.NewGate(p.d.Concurrency)
 	b, err := p.newBatch(p.base)
 	if err != nil {
 		return err
@@ -170,14 +170,14 @@ func (p *pipeline) nextBatch(ctx context.Context) (*batch, error) {
 }
 
 // scan adds a file to the batch, following it if it changes meanwhile.
-func (p *pipeline) scan(ctx context.Context, b *batch, gate *source.Gate, t task) (invindex.File, error) {
+func (p *pipeline) scan(ctx context.Context, b *batch, gate *datafile.Gate, t task) (invindex.File, error) {
 	object, early := t.object, time.Since(p.started) < p.budget/4
 	if p.budget > 0 && object.Size >= leastTooLarge && float64(object.Size)/fastestScan > p.budget.Seconds() {
 		return b.deferFile(object, tooLarge(p.budget), p.budget), nil
 	}
 	record, err := b.scan(blobstore.WithMeter(ctx, &p.meter), gate, object)
-	for tries := 1; source.Moved(err) && tries < dataset.MaxRetries; tries++ {
-		now, lookErr := p.d.Look(ctx, &b.base.Settings, object.Name)
+	for tries := 1; datafile.Moved(err) && tries < dataset.MaxAttempts; tries++ {
+		now, lookErr := p.d.Stat(ctx, b.base, object.Name)
 		if lookErr != nil {
 			err = lookErr
 			break

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -45,7 +45,7 @@ type Refreshed struct {
 	Unsettled bool
 	// Unread says why files could not be read. One that has not changed keeps its
 	// old record, so the index itself may not tell.
-	Unread map[string]string
+	Unread map[string]dataset.Problem
 }
 
 type refresh struct {
@@ -65,7 +65,7 @@ type refresh struct {
 // Refresh brings the index up to date with a listing. from, if not nil, is a
 // version that the caller has just read or committed.
 func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, opts RefreshOptions) (*Refreshed, error) {
-	r := &refresh{d: d, opts: opts, result: Refreshed{Unread: map[string]string{}}}
+	r := &refresh{d: d, opts: opts, result: Refreshed{Unread: map[string]dataset.Problem{}}}
 	for pass := 1; ; pass++ {
 		s, err := r.begin(ctx, from)
 		if err != nil {
@@ -73,11 +73,11 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 		}
 		r.again, from = false, nil
 		err = r.pass(ctx, s)
-		retry := errors.Is(err, manifest.ErrFenced) || d.Overtaken(ctx, s.Manifest, err)
-		if err != nil && (!retry || pass == dataset.MaxRetries) {
+		retry := errors.Is(err, manifest.ErrFenced) || d.SnapshotExpired(ctx, s.Manifest, err)
+		if err != nil && (!retry || pass == dataset.MaxAttempts) {
 			return nil, err
 		}
-		if err == nil && (!r.again || r.result.Unfinished || pass == dataset.MaxRetries) {
+		if err == nil && (!r.again || r.result.Unfinished || pass == dataset.MaxAttempts) {
 			r.result.Unsettled = r.again
 			break
 		}
@@ -118,7 +118,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) error {
 	}
 	finished, err := p.run(ctx, func(ctx context.Context) iter.Seq2[task, error] {
 		tasks := func(ctx context.Context) iter.Seq2[task, error] { return r.tasks(ctx, s, p.budget) }
-		return ordered.Map(ctx, listAhead, tasks, func(_ context.Context, t task) (task, error) { return t, nil })
+		return syncx.MapInOrder(ctx, listAhead, tasks, func(_ context.Context, t task) (task, error) { return t, nil })
 	})
 	r.result.Unfinished = !finished
 	if err == nil && finished && len(r.damaged) > 0 {
@@ -164,7 +164,7 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		}
 		all := r.opts.Full || slices.ContainsFunc(problems, func(p dataset.Record) bool { return p.State == invindex.Deferred }) ||
 			slices.ContainsFunc(s.Segments, func(segment invindex.Segment) bool { return r.lacks(s, &segment) })
-		var notices source.Notices
+		var notices datafile.Notices
 		comparison := dataset.Comparison{
 			Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all, PassedOver: notices.PassedOver, Chosen: notices.Chosen,
 		}
@@ -217,7 +217,7 @@ func (r *refresh) done(record invindex.File, scanned bool, err error) {
 		r.progress.Bytes += record.Size
 	}
 	if delete(r.result.Unread, record.Name); record.State == invindex.Deferred {
-		r.result.Unread[record.Name] = record.Reason
+		r.result.Unread[record.Name] = dataset.StoredProblem(&record)
 	}
 	if record.Version == "" {
 		r.result.Removed++
@@ -263,7 +263,7 @@ func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
 
 // Pending returns the names of the files that a refresh would work on.
 func Pending(ctx context.Context, d *dataset.Dataset) ([]string, error) {
-	return dataset.Retry(ctx, d, func(s *dataset.Snapshot) (names []string, err error) {
+	return dataset.WithLatest(ctx, d, func(s *dataset.Snapshot) (names []string, err error) {
 		for t, err := range (&refresh{d: d}).tasks(ctx, s, 0) {
 			if err != nil {
 				return nil, err

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/verify"
+	"github.com/chunkdex/chunkdex/internal/dataset/verify"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -16,13 +16,13 @@ import (
 // if it had none of the segments whose file tables cannot be read.
 func (r *refresh) salvage(ctx context.Context) (*dataset.Snapshot, error) {
 	if err := r.d.Log.Mend(ctx); err != nil {
-		return nil, r.d.Explain(ctx, err)
+		return nil, r.d.WrapNoIndex(ctx, err)
 	}
-	return dataset.Retry(ctx, r.d, func(s *dataset.Snapshot) (*dataset.Snapshot, error) {
+	return dataset.WithLatest(ctx, r.d, func(s *dataset.Snapshot) (*dataset.Snapshot, error) {
 		r.damaged, r.held = nil, nil
 		for _, segment := range r.d.Uncached().At(s.Manifest).Readers {
 			for _, err := range segment.Files(ctx, "", "") {
-				if errors.Is(err, wire.ErrCorrupt) && !r.d.Overtaken(ctx, s.Manifest, err) {
+				if errors.Is(err, wire.ErrCorrupt) && !r.d.SnapshotExpired(ctx, s.Manifest, err) {
 					r.damaged = append(r.damaged, segment.ID)
 				} else if err != nil {
 					return nil, err
@@ -48,7 +48,7 @@ func (r *refresh) without(ctx context.Context, m *manifest.Manifest) (*manifest.
 // expireDamage ends a repair. It expires the versions that hold a damaged
 // object, and empties the views that do, which only SQL can rebuild.
 func expireDamage(ctx context.Context, d *dataset.Dataset) error {
-	report, err := dataset.Retry(ctx, d, func(s *dataset.Snapshot) (*verify.Report, error) { return verify.Index(ctx, d, s.Manifest) })
+	report, err := dataset.WithLatest(ctx, d, func(s *dataset.Snapshot) (*verify.Report, error) { return verify.Index(ctx, d, s.Manifest) })
 	if err != nil || len(report.Damage) == 0 {
 		return err
 	}

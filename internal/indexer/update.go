@@ -22,20 +22,20 @@ func Update(ctx context.Context, d *dataset.Dataset, edit Edit) (*manifest.Manif
 		return edit(parent)
 	})
 	if missing {
-		err = d.Explain(ctx, err)
+		err = d.WrapNoIndex(ctx, err)
 	}
 	return m, err
 }
 
 // Establish is Update, but where there is no index it edits manifest.First.
 func Establish(ctx context.Context, d *dataset.Dataset, edit Edit) (m *manifest.Manifest, err error) {
-	for range dataset.MaxRetries {
+	for range dataset.MaxAttempts {
 		var read *manifest.Manifest
 		m, err = d.Log.Update(ctx, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 			read = parent
 			return edit(parent)
 		})
-		if read == nil || !d.Overtaken(ctx, read, err) {
+		if read == nil || !d.SnapshotExpired(ctx, read, err) {
 			break
 		}
 	}

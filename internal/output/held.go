@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/chunkdex/chunkdex/internal/spool"
+	"github.com/chunkdex/chunkdex/internal/base/spool"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )

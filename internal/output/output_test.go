@@ -19,7 +19,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	reader "github.com/chunkdex/chunkdex/chunks/parquet"
-	"github.com/chunkdex/chunkdex/internal/chunktest"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 

@@ -4,7 +4,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/chunkdex/chunkdex/internal/parquetout"
+	"github.com/chunkdex/chunkdex/internal/output/parquetout"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	_ "github.com/duckdb/duckdb-go/v2"
 
-	"github.com/chunkdex/chunkdex/internal/predicate/predtest"
+	"github.com/chunkdex/chunkdex/internal/testing/predtest"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/predicate/predtest"
+	"github.com/chunkdex/chunkdex/internal/testing/predtest"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 

@@ -7,9 +7,9 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
 // A literal is a scalar. A number is an Int, a Uint, a Decimal or, where SQL

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
 // An AmbiguityError says that a cell has two readings, and that a row matches

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
 // maxDepth limits nesting, and so the recursion of all that walks a predicate.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/predicate/predtest"
+	"github.com/chunkdex/chunkdex/internal/testing/predtest"
 )
 
 var spellings = map[string]string{

@@ -3,8 +3,8 @@ package query
 import (
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/zone"
 )
 
 // mostCounted is more columns than a schema keeps.

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/schema"
-	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/zone"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -31,7 +31,7 @@ type Columns struct {
 	// Twins holds the folded names of which some file has more than one column.
 	Twins map[string]bool
 	// Problems are the files that had to be looked into and could not be.
-	Problems []Problem
+	Problems []dataset.Problem
 
 	mu sync.Mutex
 }
@@ -242,7 +242,7 @@ func (v *View) countFacts(ctx context.Context, c *Columns, r *invindex.Reader, i
 
 // survey returns the files' schemas, and counts their cells.
 func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object) ([]namedSchema, error) {
-	parts, gate := make([]namedSchema, len(files)), source.NewGate(v.Dataset.Concurrency)
+	parts, gate := make([]namedSchema, len(files)), datafile.NewGate(v.Dataset.Concurrency)
 	g, gctx := errgroup.WithContext(ctx)
 	for i, file := range files {
 		leave, err := gate.Enter(gctx, file.Size)
@@ -253,7 +253,7 @@ func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object)
 		g.Go(func() error {
 			defer leave()
 			census := census{}
-			scan := source.Scan{Store: v.Dataset.Data, Object: file, Options: v.Settings.Options, Gate: gate, Batch: func(b *value.Batch) error {
+			scan := datafile.Scan{Store: v.Dataset.Data, Object: file, Options: v.Settings.Options, Gate: gate, Batch: func(b *value.Batch) error {
 				parts[i].Observe(b)
 				// In a typed file only folders give cells, and those are the same in every row.
 				typed := b.Records == nil && len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell
@@ -265,9 +265,9 @@ func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object)
 			switch err := scan.Run(gctx); {
 			case dataset.IsFileFault(err):
 				c.mu.Lock()
-				c.Problems = append(c.Problems, Problem{file.Name, err.Error()})
+				c.Problems = append(c.Problems, dataset.NewProblem(file.Name, err))
 				c.mu.Unlock()
-			case err != nil && !errors.Is(err, ErrStop) && !source.Moved(err):
+			case err != nil && !errors.Is(err, ErrStop) && !datafile.Moved(err):
 				return err
 			}
 			return census.addTo(c)

@@ -7,17 +7,14 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/ordered"
-	"github.com/chunkdex/chunkdex/internal/schema"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
-// A Problem is a file that an answer may lack rows of.
-type Problem struct{ Name, Reason string }
-
 // An IncompleteError ends an answer that did all that it could.
-type IncompleteError struct{ Problems []Problem }
+type IncompleteError struct{ Problems []dataset.Problem }
 
 func (e *IncompleteError) Error() string {
 	return fmt.Sprintf("the answer is incomplete: %d files could not be read, first %q: %s", len(e.Problems), e.Problems[0].Name, e.Problems[0].Reason)
@@ -29,14 +26,14 @@ type Coverage struct {
 	// Scans are the files that must be read whole: new, changed, deferred, or cut under other reading options.
 	Scans []blobstore.Object
 	// Damaged are the files of which only part could be indexed.
-	Damaged []Problem
+	Damaged []dataset.Problem
 }
 
 // Coverage waits for the listing, as Changes does.
 func (v *View) Coverage(ctx context.Context) (*Coverage, error) {
 	files, err := dataset.EachSegment(ctx, v.Snapshot, func(ctx context.Context, r *invindex.Reader) ([]invindex.File, error) {
 		if !v.Usable(r.Segment) {
-			return ordered.Collect(r.Files(ctx, "", ""))
+			return syncx.Collect(r.Files(ctx, "", ""))
 		}
 		chunks, err := r.Problems(ctx)
 		if err != nil {
@@ -62,7 +59,7 @@ func (v *View) Coverage(ctx context.Context) (*Coverage, error) {
 			switch {
 			case changes.Stale(file.Name) || !v.includes(file.Name):
 			case file.State == invindex.Damaged && v.Usable(r.Segment):
-				c.Damaged = append(c.Damaged, Problem{file.Name, file.Reason})
+				c.Damaged = append(c.Damaged, dataset.StoredProblem(&file))
 			default:
 				c.Scans = append(c.Scans, dataset.Object(&file))
 			}
@@ -89,7 +86,7 @@ func (v *View) Schema(ctx context.Context) (*schema.Schema, error) {
 	for _, columns := range schemas {
 		all.Merge(columns)
 	}
-	_, err = v.Dataset.Sample(ctx, all, v.Settings.Options, ordered.Values(coverage.Scans), func() bool { return false })
+	_, err = v.Dataset.Sample(ctx, all, v.Settings.Options, syncx.Values(coverage.Scans), func() bool { return false })
 	return all, err
 }
 

@@ -8,10 +8,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chunkdex/chunkdex/internal/cache"
-	"github.com/chunkdex/chunkdex/internal/covering"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/index/covering"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -22,7 +23,7 @@ const (
 	clearlyDearer = 3
 )
 
-func costOf(a Amount) int64 { return a.Bytes + joinGap*a.Requests }
+func costOf(a Amount) int64 { return a.Bytes + wire.JoinGap*a.Requests }
 
 // A cover is what a covering index would read for one segment.
 type cover struct {

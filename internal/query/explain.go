@@ -7,13 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/manifest"
 )
-
-// joinGap is how far apart two ranges may be and still share a request.
-const joinGap = 64 << 10
 
 // An Amount measures data.
 type Amount struct{ Files, Chunks, Bytes, Requests int64 }
@@ -37,7 +35,7 @@ type Explanation struct {
 	Scan   Amount // the files that are read whole; without chunks
 	// Rows estimates the indexed rows that match.
 	Rows     int64
-	Problems []Problem
+	Problems []dataset.Problem
 }
 
 // The steps that are not indexes.
@@ -131,7 +129,7 @@ func (p *Plan) measureParts(ctx context.Context, coverage *Coverage, read *Amoun
 func measure(ranges []wire.Range) (bytes, requests int64) {
 	var end int64
 	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b wire.Range) int { return cmp.Compare(a.Offset, b.Offset) }) {
-		if requests == 0 || r.Offset > end+joinGap {
+		if requests == 0 || r.Offset > end+wire.JoinGap {
 			requests, end = requests+1, r.Offset
 		}
 		bytes, end = bytes+max(r.End()-end, 0), max(r.End(), end)

@@ -10,10 +10,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chunkdex/chunkdex/internal/ids"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/ids"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 

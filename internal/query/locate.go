@@ -11,8 +11,8 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -43,11 +43,11 @@ func (p *Plan) Locate(ctx context.Context, a *Answer, visit func(Location) error
 	r := p.newRun(ctx, a)
 	scan := func(f *reading) error {
 		matched := false
-		scan := source.Scan{
+		scan := datafile.Scan{
 			Store: p.View.Dataset.Data, Object: f.object, Options: p.View.Settings.Options,
 			Batch: r.visit(f, func(*Match) error { matched = true; return nil }),
 			EndChunk: func(name string, c chunks.Chunk) error {
-				format, _ := source.FormatNamed(name)
+				format, _ := datafile.FormatNamed(name)
 				if !matched {
 					return nil
 				}
@@ -106,7 +106,7 @@ func (e *Engine) ReadChunk(ctx context.Context, uri string, visit func(file blob
 		options chunks.Options
 		part    *Part
 	}
-	f, err := dataset.Retry(ctx, e.Dataset, func(s *dataset.Snapshot) (found, error) {
+	f, err := dataset.WithLatest(ctx, e.Dataset, func(s *dataset.Snapshot) (found, error) {
 		part, err := e.findChunk(ctx, s, file, span)
 		return found{s.Settings.Options, part}, err
 	})
@@ -115,7 +115,7 @@ func (e *Engine) ReadChunk(ctx context.Context, uri string, visit func(file blob
 	}
 	if f.part != nil {
 		file = dataset.Object(&f.part.File)
-		err = source.Read(ctx, e.Data, file, f.part.Format, f.part.Chunks, nil, func(b *value.Batch) (err error) {
+		err = datafile.Read(ctx, e.Data, file, f.part.Format, f.part.Chunks, nil, func(b *value.Batch) (err error) {
 			for i := 0; i < b.Rows && err == nil; i++ {
 				err = visit(file, b.FirstRow+int64(i), b.Row(i))
 			}
@@ -124,7 +124,7 @@ func (e *Engine) ReadChunk(ctx context.Context, uri string, visit func(file blob
 	} else {
 		err = e.scanForChunk(ctx, f.options, file, span, visit)
 	}
-	if source.Moved(err) {
+	if datafile.Moved(err) {
 		err = blobstore.ErrChanged
 	}
 	if err != nil && !errors.Is(err, ErrStop) {
@@ -169,7 +169,7 @@ func (e *Engine) scanForChunk(ctx context.Context, options chunks.Options, file 
 	n, _ := fmt.Sscanf(span, "rows=%d-%d", &first, &last)
 	byRows := n == 2
 	var held []value.Value
-	scan := source.Scan{Store: e.Data, Object: now, Options: options}
+	scan := datafile.Scan{Store: e.Data, Object: now, Options: options}
 	scan.Batch = func(b *value.Batch) (err error) {
 		for i := 0; i < b.Rows && err == nil; i++ {
 			switch row := b.FirstRow + int64(i); {
@@ -184,7 +184,7 @@ func (e *Engine) scanForChunk(ctx context.Context, options chunks.Options, file 
 		return err
 	}
 	scan.EndChunk = func(name string, c chunks.Chunk) (err error) {
-		if format, _ := source.FormatNamed(name); byRows || locationOf(now, format, c).Span != span {
+		if format, _ := datafile.FormatNamed(name); byRows || locationOf(now, format, c).Span != span {
 			held = held[:0]
 			return nil
 		}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/covering"
-	"github.com/chunkdex/chunkdex/internal/ids"
+	"github.com/chunkdex/chunkdex/internal/index/covering"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/ids"
 )
 
 // A Match is a batch in which some rows match. It is valid only during the

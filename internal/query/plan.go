@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/internal/covering"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/covering"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -182,7 +182,7 @@ func (p *Plan) Parts(ctx context.Context, s *SegmentPlan) iter.Seq2[*Part, error
 				if part != nil && !yield(part, nil) {
 					return
 				}
-				format, known := source.FormatNamed(entry.Format)
+				format, known := datafile.FormatNamed(entry.Format)
 				if !known {
 					yield(nil, s.Blame(manifest.ErrTooNew))
 					return

@@ -10,12 +10,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chunkdex/chunkdex/internal/cluster"
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/index/cluster"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/zone"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -198,7 +198,7 @@ func (p *Plan) readZones(ctx context.Context, zones *invindex.Facts, doubt *roar
 func onFolders(all leafChunks, names ...string) leafChunks {
 	picked := leafChunks{}
 	for _, name := range names {
-		folders := source.Folders(name)
+		folders := datafile.Folders(name)
 		for leaf, chunks := range all {
 			if bound := value.NewPath(leaf.Column()).Bind(folders); !bound.Empty() {
 				picked[leaf] = chunks

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/ids"
-	"github.com/chunkdex/chunkdex/internal/kinds"
-	"github.com/chunkdex/chunkdex/internal/ordered"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/schema"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/ids"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -197,12 +197,12 @@ func (p *Plan) judge(ctx context.Context, verdict func(*schema.Schema) error) er
 	if p.MaxScan != nil && unindexed > *p.MaxScan {
 		return nil // the answer will be incomplete, and say so
 	}
-	unread, err := v.Dataset.Sample(ctx, columns, v.Settings.Options, ordered.Values(coverage.Scans), func() bool { return passes(columns) })
+	unread, err := v.Dataset.Sample(ctx, columns, v.Settings.Options, syncx.Values(coverage.Scans), func() bool { return passes(columns) })
 	if err != nil {
 		return err
 	}
 	if len(coverage.Damaged) > 0 {
-		unread = dataset.Unread(coverage.Damaged[0])
+		unread = coverage.Damaged[0]
 	}
 	return unread.Qualify(verdict(columns))
 }

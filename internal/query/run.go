@@ -11,9 +11,9 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/once"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -73,15 +73,15 @@ type run struct {
 
 	ctx      context.Context
 	abort    context.CancelCauseFunc
-	gate     *source.Gate
+	gate     *datafile.Gate
 	tasks    sync.WaitGroup
 	coverage func() (*Coverage, error)
 }
 
 func (p *Plan) newRun(ctx context.Context, a *Answer) *run {
-	r := &run{Plan: p, answer: a, earlier: map[string]bool{}, gate: source.NewGate(p.View.Dataset.Concurrency)}
+	r := &run{Plan: p, answer: a, earlier: map[string]bool{}, gate: datafile.NewGate(p.View.Dataset.Concurrency)}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
-	r.coverage = once.Values(func() (*Coverage, error) { return p.View.Coverage(r.ctx) })
+	r.coverage = syncx.Once(func() (*Coverage, error) { return p.View.Coverage(r.ctx) })
 	problems := map[string]string{}
 	for name := range a.given {
 		if r.earlier[name] = true; a.problems[name] != "" {
@@ -167,9 +167,9 @@ func (a *Answer) incomplete() error {
 	}
 	e := &IncompleteError{}
 	for name, reason := range a.problems {
-		e.Problems = append(e.Problems, Problem{name, reason})
+		e.Problems = append(e.Problems, dataset.Problem{Name: name, Reason: reason})
 	}
-	slices.SortFunc(e.Problems, func(x, y Problem) int { return strings.Compare(x.Name, y.Name) })
+	slices.SortFunc(e.Problems, func(x, y dataset.Problem) int { return strings.Compare(x.Name, y.Name) })
 	return e
 }
 
@@ -259,7 +259,7 @@ func (r *run) readPart(part *Part) error {
 		}
 		wanted := part.Chunks[first:end]
 		r.start(size, func() error {
-			err := source.Read(r.ctx, r.View.Dataset.Data, f.object, part.Format, wanted, r.columns, r.visit(f, r.newVisitor()))
+			err := datafile.Read(r.ctx, r.View.Dataset.Data, f.object, part.Format, wanted, r.columns, r.visit(f, r.newVisitor()))
 			return r.settle(f, err, 0, r.scanOnce)
 		})
 		first, size = end, 0
@@ -281,7 +281,7 @@ func (r *run) scanFile(object blobstore.Object) error {
 
 func (r *run) scanOnce(f *reading) error {
 	r.answer.update(func() { r.answer.Files++ })
-	scan := source.Scan{
+	scan := datafile.Scan{
 		Store: r.View.Dataset.Data, Object: f.object, Options: r.View.Settings.Options,
 		Columns: r.columns, Batch: r.visit(f, r.newVisitor()),
 	}
@@ -308,7 +308,7 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 	if coverageErr != nil || f.indexed && coverage.Stale(name) {
 		return coverageErr
 	}
-	if !source.Moved(err) {
+	if !datafile.Moved(err) {
 		r.report(name, err.Error())
 		return nil
 	}
@@ -317,11 +317,11 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 	if !first {
 		return nil
 	}
-	if given || tries == dataset.MaxRetries {
+	if given || tries == dataset.MaxAttempts {
 		r.report(name, changedWhileRead)
 		return nil
 	}
-	now, err := r.View.Dataset.Look(r.ctx, &r.View.Settings, name)
+	now, err := r.View.Dataset.Stat(r.ctx, r.View.Manifest, name)
 	again := &reading{object: now}
 	switch {
 	case err != nil:

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/once"
-	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -33,7 +33,7 @@ type Engine struct {
 type Freshness struct {
 	IndexedOnly bool  // the last commit, with no listing
 	At          int64 // an earlier version; implies IndexedOnly
-	Only        source.Globs
+	Only        datafile.Globs
 	// WithoutIndex takes a folder that has no index for one with nothing indexed.
 	WithoutIndex bool
 	// NoIndexes reads no segment, so every file is scanned. The stored settings still apply.
@@ -87,14 +87,14 @@ func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Contex
 		return err
 	}
 	warm := e.used.Swap(true)
-	for attempt := range dataset.MaxRetries {
+	for attempt := range dataset.MaxAttempts {
 		view := e.sharedView(f)
 		if view != nil && attempt == 0 {
 			err = work(ctx, view)
 		} else {
 			view, err = e.attempt(ctx, f, warm, work)
 		}
-		if view == nil || !e.Overtaken(ctx, view.Manifest, err) {
+		if view == nil || !e.SnapshotExpired(ctx, view.Manifest, err) {
 			break
 		}
 	}
@@ -126,8 +126,8 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 	defer background.Wait()
 	defer cancel()
 	began, guess := time.Now(), e.Log.Last()
-	current := once.Values(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
-	changes := once.Values(func() (*Changes, error) { return e.list(ctx, f, current) })
+	current := syncx.Once(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
+	changes := syncx.Once(func() (*Changes, error) { return e.list(ctx, f, current) })
 	background.Go(func() { _, _ = changes() })
 	newView := func(s *dataset.Snapshot) *View {
 		return &View{Snapshot: s, Dataset: e.Dataset, Freshness: f, began: began, warm: warm, changes: func() (*Changes, error) {
@@ -178,7 +178,7 @@ func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, 
 		m, err = e.Log.At(ctx, m, f.At)
 	}
 	if err != nil {
-		return nil, e.Explain(ctx, err)
+		return nil, e.WrapNoIndex(ctx, err)
 	}
 	if f.NoIndexes {
 		bare := *m
@@ -197,9 +197,9 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	asking.Go(func() { _, _ = current() })
-	var notices source.Notices
+	var notices datafile.Notices
 	if len(f.Only) > 0 {
-		notices.PassedOver("", source.NotSelected)
+		notices.PassedOver("", datafile.NotSelected)
 	}
 	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}) {
 		if err != nil {

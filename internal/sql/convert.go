@@ -7,8 +7,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
 // errMisfit can only come of a file that was replaced after the types were settled.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
 // The root package's format_test.go describes the sample.

@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/internal/value"

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/cache"
+	"github.com/chunkdex/chunkdex/internal/base/cache"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/internal/wire"

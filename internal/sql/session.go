@@ -131,7 +131,7 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 	for _, text := range statements {
 		result := &result{Output: out}
 		err := s.statement(ctx, text, result)
-		for tries := 0; err != nil && !result.begun && tries < dataset.MaxRetries && s.mend(ctx, err); tries++ {
+		for tries := 0; err != nil && !result.begun && tries < dataset.MaxAttempts && s.mend(ctx, err); tries++ {
 			err = s.statement(ctx, text, result)
 		}
 		if err == nil && result.begun {
@@ -192,7 +192,7 @@ func (s *Session) mend(ctx context.Context, err error) (mended bool) {
 		case errors.Is(err, duck.ErrRange) && slices.Contains(t.columns, misfit.column) && !t.coarse[misfit.stored]:
 			s.Notice(fmt.Sprintf("column %q holds times outside the years 1678 to 2261, so it is read in microseconds", misfit.Name))
 			t.coarse[misfit.stored], t.syntax, mended = true, nil, true
-		case t.dataset.Overtaken(ctx, t.view.Manifest, err):
+		case t.dataset.SnapshotExpired(ctx, t.view.Manifest, err):
 			t.view, t.syntax, mended = nil, nil, true
 		}
 	}
@@ -200,15 +200,15 @@ func (s *Session) mend(ctx context.Context, err error) (mended bool) {
 	return mended && s.altered == ""
 }
 
-func (s *Session) problems() (all []query.Problem) {
+func (s *Session) problems() (all []dataset.Problem) {
 	for _, t := range s.tables {
 		t.mu.Lock()
 		for name, reason := range t.problems {
-			all = append(all, query.Problem{Name: t.dataset.Data.URL(name), Reason: reason})
+			all = append(all, dataset.Problem{Name: t.dataset.Data.URL(name), Reason: reason})
 		}
 		t.mu.Unlock()
 	}
-	slices.SortFunc(all, func(a, b query.Problem) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, func(a, b dataset.Problem) int { return strings.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
 }
 

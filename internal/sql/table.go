@@ -39,7 +39,7 @@ type table struct {
 	problems map[string]string // why files could not be read, by name
 }
 
-func (t *table) report(problems []query.Problem) {
+func (t *table) report(problems []dataset.Problem) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, p := range problems {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chunkdex/chunkdex/internal/sql/tpch"
+	"github.com/chunkdex/chunkdex/internal/bench/tpch"
 )
 
 func TestTPCH(t *testing.T) {

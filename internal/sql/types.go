@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/internal/query"
-	"github.com/chunkdex/chunkdex/internal/schema"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 )
 
 // A column is a table's column as SQL sees it.

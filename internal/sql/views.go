@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/chunkdex/chunkdex/internal/kinds"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/manifest"

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/events"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/events"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 // A Handler acts on one dataset. It is safe for concurrent use.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/events"
-	"github.com/chunkdex/chunkdex/internal/storetest/gcstest"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/gcstest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 // setUp gives a handler for gs://b/log/, whose index lies inside it.

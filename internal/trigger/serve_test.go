@@ -15,8 +15,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/events"
-	"github.com/chunkdex/chunkdex/internal/trigger/triggertest"
+	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 // serve runs Serve until stop, which returns its result.

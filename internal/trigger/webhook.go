@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/events"
+	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
 const (

@@ -24,6 +24,10 @@ type Range struct{ Offset, Length int64 }
 // End is the offset of the first byte after the range.
 func (r Range) End() int64 { return r.Offset + r.Length }
 
+// JoinGap is how far apart two ranges may be and still share a request: the
+// most unwanted bytes that are read to save one.
+const JoinGap = 64 << 10
+
 // Fetch reads ranges in one round trip. It returns exactly the bytes asked
 // for, or an error. The bytes may be shared and must not be changed.
 type Fetch func(ctx context.Context, ranges []Range) ([][]byte, error)

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/cell"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
 // A Domain is a family of values whose keys can be compared with each other.

@@ -1,0 +1,179 @@
+// Package datafile reads users' files where they lie: which names are data,
+// which format a file has, and what columns its folders add.
+package datafile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/orc"
+	"github.com/chunkdex/chunkdex/chunks/parquet"
+	"github.com/chunkdex/chunkdex/chunks/text"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire"
+)
+
+// formats are tried in order; the last takes anything.
+var formats = []chunks.Format{parquet.Format, orc.Format, text.Format}
+
+const (
+	// A file up to wholeFile is scanned with one request. When only some
+	// columns are wanted, reading them alone pays sooner.
+	wholeFile        = 16 << 20
+	wholeFileForSome = 4 << 20
+	detectBytes      = 64
+)
+
+// CheckOptions reports reading options that mean nothing.
+func CheckOptions(opts chunks.Options) error {
+	if opts.ChunkRows < 0 || opts.ChunkBytes < 0 {
+		return errors.New("the size of a chunk cannot be negative")
+	}
+	return text.CheckOptions(opts)
+}
+
+// FormatNamed returns the format that made a stored chunk.
+func FormatNamed(name string) (chunks.Format, bool) {
+	i := slices.IndexFunc(formats, func(f chunks.Format) bool { return f.Name() == name })
+	if i < 0 {
+		return nil, false
+	}
+	return formats[i], true
+}
+
+// Moved reports whether an error means that a file is no longer at the version that was asked for.
+func Moved(err error) bool {
+	return errors.Is(err, blobstore.ErrChanged) || errors.Is(err, blobstore.ErrNotFound)
+}
+
+// A Scan reads the whole of one version of a file.
+type Scan struct {
+	Store   *blobstore.Store
+	Object  blobstore.Object
+	Options chunks.Options
+	Columns chunks.Columns
+	// Gate, if set, lets only a few files that are in memory, or are wide, be decoded at once.
+	Gate *Gate
+
+	Batch    func(*value.Batch) error
+	EndChunk func(format string, c chunks.Chunk) error // may be nil
+}
+
+// Run scans the file, as chunks.Format's Scan does.
+func (s *Scan) Run(ctx context.Context) (err error) {
+	defer recoverFault(&err)
+	var file chunks.File = pinned{s.Store, s.Object}
+	if s.Gate != nil {
+		ctx = s.Gate.decoders.Enter(ctx)
+	}
+	size := s.Object.Size
+	if size == 0 {
+		file = chunks.InMemory(s.Object.Name, nil)
+	} else if size <= wholeFileForSome || size <= wholeFile && s.Columns == nil {
+		content, err := file.ReadRanges(ctx, []wire.Range{{Length: size}})
+		if err != nil {
+			return err
+		}
+		file = chunks.InMemory(s.Object.Name, content[0])
+		if s.Gate != nil {
+			if err := s.Gate.cores.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			defer s.Gate.cores.Release(1)
+		}
+	}
+	n := min(size, detectBytes)
+	ends, err := file.ReadRanges(ctx, []wire.Range{{Length: n}, {Offset: size - n, Length: n}})
+	if err != nil {
+		return err
+	}
+	format := detect(s.Object.Name, ends[0], ends[1])
+	return format.Scan(ctx, file, s.Options, s.Columns, &sink{s, format.Name(), partitionsOf(s.Object.Name)})
+}
+
+// detect goes by content. Text can begin with a binary format's magic, but where
+// the name claims that format too, the file is a broken one of it, and no text.
+func detect(name string, head, tail []byte) chunks.Format {
+	switch extension := strings.ToLower(path.Ext(name)); {
+	case extension == ".parquet" && bytes.HasPrefix(head, []byte("PAR1")):
+		return parquet.Format
+	case extension == ".orc" && bytes.HasPrefix(head, []byte("ORC")):
+		return orc.Format
+	}
+	return formats[slices.IndexFunc(formats, func(f chunks.Format) bool { return f.Detect(head, tail) })]
+}
+
+type sink struct {
+	scan       *Scan
+	format     string
+	partitions *partitions
+}
+
+func (s *sink) Batch(b *value.Batch) error { return s.scan.Batch(s.partitions.addTo(b)) }
+
+func (s *sink) EndChunk(c chunks.Chunk) error {
+	if s.scan.EndChunk == nil {
+		return nil
+	}
+	return s.scan.EndChunk(s.format, c)
+}
+
+// Read gives the rows of chunks that a Scan made of this version of a file.
+func Read(ctx context.Context, store *blobstore.Store, object blobstore.Object, format chunks.Format, wanted []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) (err error) {
+	defer recoverFault(&err)
+	partitions := partitionsOf(object.Name)
+	return format.Read(ctx, pinned{store, object}, wanted, columns, func(b *value.Batch) error { return visit(partitions.addTo(b)) })
+}
+
+// recoverFault keeps one file that trips a decoder from stopping the others.
+func recoverFault(err *error) {
+	if cause := recover(); cause != nil {
+		*err = chunks.Faultf("chunkdex failed while decoding it, which is a bug: %v", cause)
+	}
+}
+
+// pinned is a file whose reads fail once it has been replaced.
+type pinned struct {
+	store  *blobstore.Store
+	object blobstore.Object
+}
+
+func (f pinned) Name() string { return f.object.Name }
+func (f pinned) Size() int64  { return f.object.Size }
+
+func (f pinned) check(r wire.Range) error {
+	if r.Offset < 0 || r.Length < 0 || r.Length > f.object.Size-r.Offset {
+		return chunks.Faultf("it refers to %d bytes at %d, but has only %d", r.Length, r.Offset, f.object.Size)
+	}
+	return nil
+}
+
+func (f pinned) ReadRanges(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
+	wanted := make([]blobstore.Range, len(ranges))
+	for i, r := range ranges {
+		if err := f.check(r); err != nil {
+			return nil, err
+		}
+		wanted[i] = blobstore.Range(r)
+	}
+	parts, err := f.store.ReadRanges(ctx, f.object.Name, f.object.Version, wanted)
+	if errors.Is(err, blobstore.ErrTruncated) { // the ranges fit the version that was asked for
+		err = fmt.Errorf("%w: %w", blobstore.ErrChanged, err)
+	}
+	return parts, err
+}
+
+func (f pinned) Stream(ctx context.Context, r wire.Range) (io.ReadCloser, error) {
+	if err := f.check(r); err != nil {
+		return nil, err
+	}
+	return f.store.Stream(ctx, f.object.Name, f.object.Version, blobstore.Range(r))
+}
