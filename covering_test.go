@@ -351,7 +351,7 @@ func TestCoveringBucketsDivideTheRows(t *testing.T) {
 
 	d := ok(dataset.Open(t.Context(), "", dataset.Options{DataBucket: l.disk.Bucket(nil)}))
 	defer d.Close()
-	view := ok((&query.Engine{Dataset: d}).View(t.Context(), query.Freshness{}))
+	view := ok((&query.Engine{Dataset: d}).State(t.Context(), query.Freshness{}))
 	bucketing, can := ok(view.Plan(t.Context(), query.Query{Columns: []string{}, BucketedBy: []string{"item"}})).Bucketing()
 	if !can || bucketing.Buckets != 5 {
 		t.Fatalf("the bucketing is %v, %v", bucketing, can)
@@ -359,7 +359,7 @@ func TestCoveringBucketsDivideTheRows(t *testing.T) {
 	var mu sync.Mutex
 	bucketOf := map[string]int{}
 	for _, noIndexes := range []bool{false, true} {
-		view := ok((&query.Engine{Dataset: d}).View(t.Context(), query.Freshness{NoIndexes: noIndexes}))
+		view := ok((&query.Engine{Dataset: d}).State(t.Context(), query.Freshness{NoIndexes: noIndexes}))
 		plan, rows := ok(view.Plan(t.Context(), query.Query{Columns: []string{}})), 0
 		for bucket := range bucketing.Buckets {
 			err := plan.RunBucket(t.Context(), bucketing, bucket, func() query.Visitor {

@@ -64,7 +64,7 @@ func (ds *Dataset) checkColumns(ctx context.Context, s *dataset.Snapshot, names 
 			}
 		}
 	}
-	unread, err := ds.d.Sample(ctx, columns, s.Settings.Options, files, found)
+	unread, err := ds.d.Sample(ctx, s, columns, files, found)
 	if err != nil {
 		return err
 	}

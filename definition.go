@@ -14,9 +14,11 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/segment/postings"
+	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -108,18 +110,18 @@ func (def *Definition) applyTo(parent *manifest.Manifest, revive bool) (next *ma
 }
 
 func (def *Definition) indexes() ([]manifest.Index, error) {
-	all := []manifest.Index{{Name: kinds.Zones, Kind: kinds.Zones}}
+	all := []manifest.Index{{Kind: kinds.Zones}}
 	for _, column := range def.Keys {
-		all = append(all, manifest.Index{Name: kinds.Key + ":" + column, Kind: kinds.Key, Columns: []string{column}})
+		all = append(all, manifest.Index{Kind: kinds.Key, Columns: []string{column}})
 	}
 	for _, column := range def.Tokens {
-		all = append(all, manifest.Index{Name: kinds.Tokens + ":" + column, Kind: kinds.Tokens, Columns: []string{column}})
+		all = append(all, manifest.Index{Kind: kinds.Tokens, Columns: []string{column}})
 	}
 	if len(def.ClusterBy) > 0 {
-		all = append(all, manifest.Index{Name: kinds.Clustered, Kind: kinds.Clustered, Columns: def.ClusterBy})
+		all = append(all, manifest.Index{Kind: kinds.Clustered, Columns: def.ClusterBy})
 	}
 	if len(def.Statistics) > 0 {
-		all = append(all, manifest.Index{Name: kinds.Statistics, Kind: kinds.Statistics, Columns: withColumns(nil, def.Statistics)})
+		all = append(all, manifest.Index{Kind: kinds.Statistics, Columns: withColumns(nil, def.Statistics)})
 	}
 	for _, covering := range def.Covering {
 		index, err := covering.index()
@@ -132,16 +134,17 @@ func (def *Definition) indexes() ([]manifest.Index, error) {
 		if slices.ContainsFunc(all[i].Columns, func(column string) bool { return strings.TrimSpace(column) == "" }) {
 			return nil, fmt.Errorf("the %s index is given a column with no name", all[i].Kind)
 		}
-		all[i].Rules, all[i].Columns = kinds.Rules(all[i].Kind), slices.Clone(all[i].Columns)
+		all[i].Columns = slices.Clone(all[i].Columns)
+		if err := kinds.Define(&all[i]); err != nil {
+			return nil, err
+		}
 	}
 	return all, nil
 }
 
-func sameColumn(a, b string) bool { return value.Fold(a) == value.Fold(b) }
-
 func withColumns(columns, more []string) []string {
 	for _, column := range more {
-		if !slices.ContainsFunc(columns, func(own string) bool { return sameColumn(own, column) }) {
+		if !slices.ContainsFunc(columns, func(own string) bool { return value.SameName(own, column) }) {
 			columns = append(slices.Clip(columns), column)
 		}
 	}
@@ -151,10 +154,10 @@ func withColumns(columns, more []string) []string {
 // addIndex reports whether next lacked the index.
 func addIndex(next *manifest.Manifest, index manifest.Index, revive bool) (bool, error) {
 	named := func(name string) bool {
-		if revive && (index.Kind == kinds.Key || index.Kind == kinds.Tokens) {
+		if revive && kinds.Searchable(&index) {
 			return name == index.Name // a file may have columns that differ only in case
 		}
-		return sameColumn(strings.Replace(name, ":", ".", 1), strings.Replace(index.Name, ":", ".", 1))
+		return value.SameName(strings.Replace(name, ":", ".", 1), strings.Replace(index.Name, ":", ".", 1))
 	}
 	at := slices.IndexFunc(next.Indexes, func(old manifest.Index) bool { return named(old.Name) })
 	if !revive && (at >= 0 || slices.ContainsFunc(next.Retired, named)) {
@@ -166,17 +169,17 @@ func addIndex(next *manifest.Manifest, index manifest.Index, revive bool) (bool,
 		if grows {
 			index.Columns = withColumns(old.Columns, index.Columns)
 		}
-		if old.Kind == index.Kind && slices.EqualFunc(old.Columns, index.Columns, sameColumn) && slices.Equal(old.Details, index.Details) {
+		if old.Kind == index.Kind && slices.EqualFunc(old.Columns, index.Columns, value.SameName) && slices.Equal(old.Details, index.Details) {
 			deleted := old.Deleted != 0
 			old.Deleted = 0
 			return deleted, nil
 		}
 		if old.Deleted == 0 && !grows {
-			advice := "choose another name, or delete it first"
+			exists := fmt.Errorf("the index %q exists with another definition", old.Name)
 			if index.Kind == kinds.Clustered {
-				advice = "remove it first, with `chunkdex delete DATA clustered`"
+				return false, advice.With(advice.DeleteClustered, exists)
 			}
-			return false, fmt.Errorf("the index %q exists with another definition; %s", old.Name, advice)
+			return false, fmt.Errorf("%w; choose another name, or delete it first", exists)
 		}
 		removeIndex(next, old.Number)
 	}
@@ -218,7 +221,7 @@ func (def *Definition) applySettings(s *manifest.Settings) error {
 	if reading := readingOf(*o); reading != readingOf(before) {
 		s.Reading = reading
 	}
-	return cmp.Or(datafile.Globs(s.Only).Check(), datafile.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), datafile.CheckOptions(*o))
+	return cmp.Or(source.Globs(s.Only).Check(), source.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), datafile.CheckOptions(*o))
 }
 
 func withGlobs(stored, more []string) []string {

@@ -44,13 +44,13 @@ type UnusedIndex struct {
 
 // Explain plans the query, and says what each index removed. It reads no indexed file.
 func (r *Result) Explain() (explanation *Explanation, err error) {
-	err = r.run(r.ctx, r.columns(), func(ctx context.Context, plan *query.Plan, _ *query.Answer) error {
-		e, err := plan.Explain(ctx)
+	err = r.run(r.ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
+		e, err := x.Explain(ctx)
 		if err != nil {
 			return err
 		}
 		explanation = &Explanation{
-			Version: plan.View.Version, Total: Amount(e.Total), Read: Amount(e.Read), Scan: Amount(e.Scan),
+			Version: x.State.Version, Total: Amount(e.Total), Read: Amount(e.Read), Scan: Amount(e.Scan),
 			Steps: []Step{}, Unused: []UnusedIndex{}, EstimatedRows: e.Rows, Unreadable: r.ds.problems(e.Problems),
 		}
 		for _, step := range e.Steps {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -18,7 +17,7 @@ import (
 func (ds *Dataset) FileName(bucket, key string) (name string, ok bool) {
 	own, prefix := ds.d.Data.Bucket()
 	name, ok = strings.CutPrefix(key, prefix)
-	if !ok || own != "" && own != bucket || ds.d.Owns(name) || datafile.NotData(name) != "" {
+	if !ok || own != "" && own != bucket || ds.d.Owns(name) || ds.d.Source().NotData(name) != "" {
 		return "", false
 	}
 	return name, true

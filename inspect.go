@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/index/cluster"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
-	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -39,11 +38,11 @@ func (ds *Dataset) Inspect(ctx context.Context, what string) ([]byte, error) {
 			}
 			for _, r := range ds.d.At(m).Readers {
 				if r.ID == id || r.DeadID == id {
-					return inspectSegment(ctx, m, r)
+					return inspectSegment(ctx, ds.d.At(m), r)
 				}
 			}
 		}
-		return nil, fmt.Errorf("no version has a segment %q; `chunkdex status` lists the newest one's", id)
+		return nil, advice.With(advice.SeeStatus, fmt.Errorf("no version has a segment %q", id))
 	})
 	if err != nil {
 		return nil, err
@@ -51,7 +50,7 @@ func (ds *Dataset) Inspect(ctx context.Context, what string) ([]byte, error) {
 	return json.MarshalIndent(described, "", "  ")
 }
 
-func inspectSegment(ctx context.Context, m *manifest.Manifest, r *invindex.Reader) (any, error) {
+func inspectSegment(ctx context.Context, s *dataset.Snapshot, r *invindex.Reader) (any, error) {
 	table, err := r.Tables(ctx, 0)
 	if err != nil {
 		return nil, err
@@ -76,46 +75,17 @@ func inspectSegment(ctx context.Context, m *manifest.Manifest, r *invindex.Reade
 	}
 	sections := map[string]any{}
 	for number := range r.Sections {
-		if index := m.Index(number); index != nil {
-			if sections[index.Name], err = inspectSection(ctx, r, index); err != nil {
-				return nil, err
-			}
+		def := s.Index(number)
+		if def == nil {
+			continue
+		}
+		sections[def.Name] = r.Sections[number]
+		if kind, known := kinds.Of(def); known {
+			sections[def.Name], err = kind.Describe(ctx, s.Section(r, def))
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return map[string]any{"segment": r.Segment, "columns": columns.Paths(), "chunk_table": table, "chunks": chunks, "sections": sections}, nil
-}
-
-func inspectSection(ctx context.Context, r *invindex.Reader, index *manifest.Index) (any, error) {
-	describe := map[string]func(column string, fact []byte) (any, error){
-		kinds.Zones: func(_ string, fact []byte) (any, error) { return zone.Describe(fact) },
-		kinds.Clustered: func(column string, fact []byte) (any, error) {
-			if column == kinds.Unsorted {
-				return string(fact), nil
-			}
-			return cluster.Describe(fact)
-		},
-		kinds.Statistics: func(_ string, fact []byte) (any, error) { return fmt.Sprintf("a sketch of %d bytes", len(fact)), nil },
-	}[index.Kind]
-	if describe == nil {
-		return r.Sections[index.Number], nil
-	}
-	facts, err := r.Facts(ctx, index.Number)
-	if err != nil {
-		return nil, err
-	}
-	byColumn := map[string][]map[string]any{}
-	for _, column := range facts.Columns() {
-		for fact, err := range facts.Column(ctx, column) {
-			var described any
-			if err == nil {
-				described, err = describe(column, fact.Data)
-			}
-			if err != nil {
-				return nil, r.Blame(err)
-			}
-			byColumn[column] = append(byColumn[column], map[string]any{"chunk": fact.Chunk, "fact": described})
-		}
-	}
-	table, err := r.Tables(ctx, index.Number)
-	return map[string]any{"table": table, "facts": byColumn}, err
 }

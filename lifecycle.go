@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
+	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -19,11 +21,11 @@ import (
 func findIndex(m *manifest.Manifest, name string) (*manifest.Index, error) {
 	tests := []func(*manifest.Index) bool{
 		func(x *manifest.Index) bool { return x.Name == name },
-		func(x *manifest.Index) bool { return sameColumn(x.Name, name) },
+		func(x *manifest.Index) bool { return value.SameName(x.Name, name) },
 		func(x *manifest.Index) bool {
-			return (x.Kind == kinds.Key || x.Kind == kinds.Tokens) && sameColumn(x.Columns[0], name)
+			return kinds.Searchable(x) && value.SameName(x.Columns[0], name)
 		},
-		func(x *manifest.Index) bool { return len(x.Columns) == 1 && sameColumn(x.Columns[0], name) },
+		func(x *manifest.Index) bool { return len(x.Columns) == 1 && value.SameName(x.Columns[0], name) },
 	}
 	var all []string
 	for _, matches := range tests {
@@ -43,7 +45,7 @@ func findIndex(m *manifest.Manifest, name string) (*manifest.Index, error) {
 		}
 	}
 	if slices.ContainsFunc(m.Retired, func(retired string) bool { return retired == name || strings.HasSuffix(retired, ":"+name) }) {
-		return nil, fmt.Errorf("%w named %q any more, since vacuum has removed it; `chunkdex create` makes it again", ErrNoIndex, name)
+		return nil, advice.With(advice.CreateAgain, fmt.Errorf("%w named %q any more, since vacuum has removed it", ErrNoIndex, name))
 	}
 	return nil, fmt.Errorf("%w named %q; the dataset has %s", ErrNoIndex, name, strings.Join(all, ", "))
 }
@@ -60,11 +62,11 @@ func (ds *Dataset) refreshable(ctx context.Context, name string) (int, error) {
 	}
 	switch _, known := kinds.Of(index); {
 	case index.Kind == kinds.View:
-		return 0, fmt.Errorf("%q is a view; rebuild it with `chunkdex sql` and REFRESH MATERIALIZED VIEW", index.Name)
+		return 0, advice.With(advice.RefreshView, fmt.Errorf("%q is a view", index.Name))
 	case !known:
 		return 0, fmt.Errorf("%w to refresh %q", ErrTooNew, index.Name)
 	case index.Deleted != 0:
-		return 0, fmt.Errorf("the index %q is deleted; `chunkdex restore` brings it back", index.Name)
+		return 0, advice.With(advice.Restore, fmt.Errorf("the index %q is deleted", index.Name))
 	}
 	return index.Number, nil
 }

@@ -30,8 +30,8 @@ func (ds *Dataset) Locate(ctx context.Context, q Query) iter.Seq2[Chunk, error] 
 func (r *Result) Chunks() iter.Seq2[Chunk, error] {
 	data := r.ds.d.Data
 	return stream(r.ctx, r.query.Limit, func(ctx context.Context, send func([]Chunk) error) error {
-		return r.run(ctx, nil, func(ctx context.Context, plan *query.Plan, answer *query.Answer) error {
-			return plan.Locate(ctx, answer, func(l query.Location) error {
+		return r.run(ctx, nil, func(ctx context.Context, x *query.Execution) error {
+			return x.Locate(ctx, func(l query.Location) error {
 				return send([]Chunk{{l.URI(data), data.URL(l.File.Name), l.File.Version, l.FirstRow, l.Rows}})
 			})
 		})

@@ -109,10 +109,14 @@ func (ds *Dataset) erase(ctx context.Context) (*manifest.Manifest, error) {
 		if slices.ContainsFunc(parent.Segments, func(s invindex.Segment) bool { return s.DeadCounts.Files > 0 || s.Leftovers }) {
 			return nil, errDeadRemain
 		}
+		digest, err := ds.d.At(parent).Digest(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
 		next := parent.Next("purge")
 		next.Oldest, next.Fence, next.Recent = next.Version, next.Version, manifest.Recent{Since: next.Version}
 		for i := range next.Indexes {
-			if view := viewOf(&next.Indexes[i]); !view.current(dataset.Digest(parent, nil)) {
+			if view := viewOf(&next.Indexes[i]); !view.current(digest) {
 				next.Indexes[i].Objects = nil
 			}
 		}

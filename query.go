@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 )
 
 // A Query asks for the rows that hold any of Values and satisfy Where. The
@@ -94,8 +94,8 @@ type Cost struct {
 // Summary describes the run that ended last.
 func (r *Result) Summary() Summary { return r.summary }
 
-// run plans the query for the given columns and calls work, again if the version proves old.
-func (r *Result) run(ctx context.Context, columns []string, work func(context.Context, *query.Plan, *query.Answer) error) error {
+// run executes the query for the given columns, and keeps its summary.
+func (r *Result) run(ctx context.Context, columns []string, work func(context.Context, *query.Execution) error) error {
 	q := r.query
 	if q.Where.err != nil {
 		return q.Where.err
@@ -103,28 +103,27 @@ func (r *Result) run(ctx context.Context, columns []string, work func(context.Co
 	if q.Limit < 0 {
 		return errors.New("the limit cannot be negative")
 	}
-	inner := query.Query{Keys: q.Keys, Where: q.Where.expr, Columns: columns}
+	x := &query.Execution{
+		Engine:    r.ds.engine,
+		Query:     query.Query{Keys: q.Keys, Where: q.Where.expr, Columns: columns},
+		Freshness: query.Freshness{IndexedOnly: q.IndexedOnly, At: q.At, Only: q.Only},
+	}
 	if q.Values != nil {
-		inner.Values = ids.NewSet(q.Values)
+		x.Query.Values = ids.NewSet(q.Values)
 	}
 	if q.MaxScan != 0 {
-		inner.MaxScan = new(max(q.MaxScan, 0))
+		x.Query.MaxScan = new(max(q.MaxScan, 0))
 	}
 	var meter blobstore.Meter
-	var answer query.Answer
-	began, summary := time.Now(), Summary{Listed: !q.IndexedOnly}
-	freshness := query.Freshness{IndexedOnly: q.IndexedOnly, At: q.At, Only: q.Only}
-	err := r.ds.engine.With(blobstore.WithMeter(ctx, &meter), freshness, func(ctx context.Context, v *query.View) error {
-		summary.Version, summary.Committed, summary.RecordedFiles = v.Version, v.Time, v.Live().Files
-		plan, err := v.Plan(ctx, inner)
-		if err != nil {
-			return err
-		}
-		return work(ctx, plan, &answer)
-	})
-	summary.ScannedFiles, summary.Warnings = answer.Scanned, answer.Warnings
-	summary.Cost = Cost{answer.Files, answer.Chunks, meter.Requests(), meter.Bytes(), time.Since(began)}
-	r.summary = summary
+	began := time.Now()
+	err := work(blobstore.WithMeter(ctx, &meter), x)
+	r.summary = Summary{
+		Listed: !q.IndexedOnly, ScannedFiles: x.Scanned, Warnings: x.Warnings,
+		Cost: Cost{x.Files, x.Chunks, meter.Requests(), meter.Bytes(), time.Since(began)},
+	}
+	if s := x.State; s != nil {
+		r.summary.Version, r.summary.Committed, r.summary.RecordedFiles = s.Version, s.Time, s.Live().Files
+	}
 	return r.ds.public(err)
 }
 
@@ -140,8 +139,8 @@ func (r *Result) columns() []string {
 func (r *Result) Rows() iter.Seq2[Row, error] {
 	return stream(r.ctx, r.query.Limit, func(ctx context.Context, send func([]Row) error) error {
 		shape := newProjection(r.columns())
-		return r.run(ctx, r.columns(), func(ctx context.Context, plan *query.Plan, answer *query.Answer) error {
-			return plan.Resume(ctx, answer, func() query.Visitor {
+		return r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
+			return x.Rows(ctx, func() query.Visitor {
 				return func(m *query.Match) error { return shape.send(r.ds.d.Data, m, send) }
 			})
 		})
@@ -155,8 +154,8 @@ func (r *Result) Counts() ([]int64, error) {
 		return nil, errors.New("counting the rows of each value needs values")
 	}
 	running := make([]atomic.Int64, len(r.query.Values))
-	err := r.run(r.ctx, []string{}, func(ctx context.Context, plan *query.Plan, answer *query.Answer) error {
-		return plan.Resume(ctx, answer, func() query.Visitor {
+	err := r.run(r.ctx, []string{}, func(ctx context.Context, x *query.Execution) error {
+		return x.Rows(ctx, func() query.Visitor {
 			return func(m *query.Match) error {
 				m.Values(func(_, value int) { running[value].Add(1) })
 				return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/index/stats"
@@ -46,17 +47,16 @@ type FrequentValue struct {
 // Statistics returns the statistics of the named columns or, with none, of all that have any.
 func (ds *Dataset) Statistics(ctx context.Context, columns ...string) ([]Statistics, error) {
 	return dataset.WithLatest(ctx, ds.d, func(s *dataset.Snapshot) (all []Statistics, err error) {
-		index := activeOfKind(s, kinds.Statistics)
+		index := kinds.Sole(s.Manifest, kinds.Statistics)
 		if index == nil {
-			return nil, fmt.Errorf("%w of statistics; add one with `chunkdex create DATA --statistics COLUMN`", ErrNoIndex)
+			return nil, advice.With(advice.AddStatistics, fmt.Errorf("%w of statistics", ErrNoIndex))
 		}
 		if len(columns) == 0 {
 			columns = index.Columns
 		}
 		for _, column := range columns {
-			if !slices.ContainsFunc(index.Columns, func(own string) bool { return sameColumn(own, column) }) {
-				return nil, fmt.Errorf("%w of statistics for %q, only for %s; add it with `chunkdex create DATA --statistics COLUMN`",
-					ErrNoIndex, column, strings.Join(index.Columns, ", "))
+			if !slices.ContainsFunc(index.Columns, func(own string) bool { return value.SameName(own, column) }) {
+				return nil, advice.With(advice.AddStatistics, fmt.Errorf("%w of statistics for %q, only for %s", ErrNoIndex, column, strings.Join(index.Columns, ", ")))
 			}
 			described, err := describeColumn(ctx, s, index, column)
 			if err != nil {
@@ -69,7 +69,7 @@ func (ds *Dataset) Statistics(ctx context.Context, columns ...string) ([]Statist
 }
 
 func describeColumn(ctx context.Context, s *dataset.Snapshot, index *manifest.Index, column string) (Statistics, error) {
-	described := Statistics{Column: column, Histogram: []HistogramBucket{}, Frequent: []FrequentValue{}, LackingFiles: indexStatus(s, index, true).Lacking}
+	described := Statistics{Column: column, Histogram: []HistogramBucket{}, Frequent: []FrequentValue{}, LackingFiles: indexStatus(s, index, "").Lacking}
 	sketches, err := dataset.EachSegment(ctx, s, func(ctx context.Context, r *invindex.Reader) ([][]byte, error) {
 		return liveSketches(ctx, s, r, index, value.Fold(column))
 	})

@@ -8,9 +8,10 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/cluster"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -102,9 +103,15 @@ func (ds *Dataset) Status(ctx context.Context) (*Status, error) {
 			return nil, err
 		}
 		status.Unreadable = slices.DeleteFunc(status.Unreadable, func(p FileProblem) bool { return stale[p.Name] })
-		unchanged := status.New.Count+status.Changed.Count+status.Gone.Count == 0
+		digest, err := s.Digest(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		if status.New.Count+status.Changed.Count+status.Gone.Count > 0 {
+			digest = ""
+		}
 		for i := range s.Indexes {
-			status.Indexes = append(status.Indexes, indexStatus(s, &s.Indexes[i], unchanged))
+			status.Indexes = append(status.Indexes, indexStatus(s, &s.Indexes[i], digest))
 		}
 		for _, r := range s.Readers {
 			status.Segments = append(status.Segments, SegmentStatus{r.ID, r.Live().Files, r.DeadCounts.Files, r.Live().Rows, r.Stored()})
@@ -118,7 +125,7 @@ func (ds *Dataset) compare(ctx context.Context, s *dataset.Snapshot, status *Sta
 	comparison := dataset.Comparison{
 		Snapshot: func() (*dataset.Snapshot, error) { return s, nil },
 		PassedOver: func(name, reason string) {
-			if warning := datafile.TableWarning(reason); warning != "" && status.Skipped[reason].Count == 0 {
+			if warning := source.TableWarning(reason); warning != "" && status.Skipped[reason].Count == 0 {
 				status.Warnings = append(status.Warnings, warning)
 			}
 			status.Skipped[reason] = status.Skipped[reason].with(name)
@@ -143,7 +150,8 @@ func (ds *Dataset) compare(ctx context.Context, s *dataset.Snapshot, status *Sta
 	return stale, nil
 }
 
-func indexStatus(s *dataset.Snapshot, index *manifest.Index, unchanged bool) IndexStatus {
+// indexStatus takes the digest of the dataset as it is now, or "" if that is not the snapshot's.
+func indexStatus(s *dataset.Snapshot, index *manifest.Index, digest string) IndexStatus {
 	status := IndexStatus{Name: index.Name, Kind: index.Kind, Columns: slices.Clone(index.Columns), State: "current"}
 	_, known := kinds.Of(index)
 	for _, r := range s.Readers {
@@ -155,7 +163,7 @@ func indexStatus(s *dataset.Snapshot, index *manifest.Index, unchanged bool) Ind
 		status.Bytes += object.Size
 	}
 	if view := viewOf(index); index.Kind == kinds.View {
-		if status.Query = view.Query; !unchanged || index.Objects == nil || !view.current(dataset.Digest(s.Manifest, nil)) {
+		if status.Query = view.Query; digest == "" || index.Objects == nil || !view.current(digest) {
 			status.State = "stale"
 		}
 	} else if !known {
@@ -176,24 +184,14 @@ func (ds *Dataset) unreadable(ctx context.Context, s *dataset.Snapshot) ([]FileP
 	return problems, err
 }
 
-// activeOfKind returns the dataset's one index of a kind, or nil.
-func activeOfKind(s *dataset.Snapshot, kind string) *manifest.Index {
-	for _, index := range kinds.Active(s.Manifest) {
-		if index.Kind == kind {
-			return index
-		}
-	}
-	return nil
-}
-
 func (ds *Dataset) unsorted(ctx context.Context, s *dataset.Snapshot) ([]FileProblem, error) {
-	index := activeOfKind(s, kinds.Clustered)
+	index := kinds.Sole(s.Manifest, kinds.Clustered)
 	if index == nil {
 		return nil, nil
 	}
 	found, err := dataset.EachSegment(ctx, s, func(ctx context.Context, r *invindex.Reader) (problems []FileProblem, err error) {
 		chunks, reasons := roaring.New(), map[uint32]string{}
-		err = liveFacts(ctx, s, r, index, kinds.Unsorted, func(fact invindex.Fact) error {
+		err = liveFacts(ctx, s, r, index, cluster.Unsorted, func(fact invindex.Fact) error {
 			chunks.Add(fact.Chunk)
 			reasons[fact.Chunk] = string(fact.Data)
 			return nil

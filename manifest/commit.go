@@ -12,6 +12,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -26,7 +27,7 @@ var (
 
 // First returns the parent of an index's first version.
 func First() *Manifest {
-	return &Manifest{Source: sourceFolder, Seed: random(), Ranges: []NameRange{{}}, Oldest: 1}
+	return &Manifest{Source: sources.Folder, Seed: random(), Ranges: []NameRange{{}}, Oldest: 1}
 }
 
 // random uses crypto/rand, which is the one source that a simulation can seed.

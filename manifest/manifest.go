@@ -54,9 +54,6 @@ type Manifest struct {
 	unknown lenient.Members
 }
 
-// sourceFolder is the Source of an index over a folder of files.
-const sourceFolder = "folder"
-
 // Settings apply to the whole dataset.
 type Settings struct {
 	Only    []string       `json:"only,omitempty"`

@@ -17,6 +17,9 @@ var Format chunks.Format = format{}
 
 type format struct{}
 
+// SharesResumePoints says that chunks of compressed text may be decoded from one point, so they are best read together.
+func (format) SharesResumePoints() bool { return true }
+
 func (format) Name() string { return "text" }
 
 func (format) Detect(_, _ []byte) bool { return true }

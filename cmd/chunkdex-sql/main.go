@@ -39,7 +39,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	notice := func(text string) { _, _ = fmt.Fprintln(stderr, "chunkdex:", output.EscapeLines(text)) }
+	notice := func(text string) { _, _ = fmt.Fprintln(stderr, "chunkdex:", output.EscapeLines(hint.Text(text))) }
 	command := newCommand(notice)
 	command.SetArgs(protectComments(args))
 	command.SetIn(stdin)
@@ -85,7 +85,10 @@ QUERY is one or more statements, or - to read them from standard input.`,
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			if out.to = command.OutOrStdout(); explain {
-				options.Explain = out.to
+				options.Explain = func(line string) error {
+					_, err := fmt.Fprintln(out.to, output.Escape(hint.Text(line)))
+					return err
+				}
 			}
 			script := []byte(args[0])
 			err := out.check()

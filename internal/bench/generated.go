@@ -15,6 +15,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -76,17 +77,16 @@ func newShortcut(t *testing.T, data *blob.Bucket, index string, rows int) *short
 
 	var columns schema.Schema
 	scan := datafile.Scan{
-		Store: d.Data, Object: s.objects[0], Options: s.base.Settings.Options,
 		Batch: func(b *value.Batch) error {
 			columns.Observe(b)
 			return nil
 		},
-		EndChunk: func(format string, c chunks.Chunk) error {
-			s.shape = append(s.shape, invindex.Entry{FirstRow: c.FirstRow, Rows: c.Rows, Format: format, Layout: c.Layout, Locator: c.Locator})
+		EndChunk: func(format chunks.Format, c chunks.Chunk) error {
+			s.shape = append(s.shape, invindex.Entry{FirstRow: c.FirstRow, Rows: c.Rows, Format: format.Name(), Layout: c.Layout, Locator: c.Locator})
 			return nil
 		},
 	}
-	check(t, scan.Run(t.Context()))
+	check(t, d.At(s.base).Scan(t.Context(), s.objects[0], scan))
 	s.shape[0].Schema = columns.Marshal()
 	return s
 }
@@ -107,9 +107,9 @@ func (s *shortcut) addSegment(first, end int) {
 	defer w.Close()
 	check(t, w.WriteEntries(syncx.Values(entries)))
 
-	index := kinds.Active(s.base)[0]
-	kind, _ := kinds.Of(index)
-	builder, err := kind.NewBuilder(index, kinds.Env{Seed: s.base.Seed, KeyBits: settings.KeyBits, Memory: sorterMemory})
+	def := kinds.Active(s.base)[0]
+	kind, _ := kinds.Of(def)
+	builder, err := kind.NewBuilder(def, index.Env{Seed: s.base.Seed, KeyBits: settings.KeyBits, Memory: sorterMemory})
 	check(t, err)
 	defer builder.Close()
 	var g errgroup.Group
@@ -133,7 +133,7 @@ func (s *shortcut) addSegment(first, end int) {
 	check(t, err)
 }
 
-func (s *shortcut) addFile(builder kinds.FileBuilder, file int, numbers []uint32) error {
+func (s *shortcut) addFile(builder index.FileBuilder, file int, numbers []uint32) error {
 	const batchRows = 2048
 	batch := value.Batch{Columns: []value.Vector{{Name: "request_id", Type: &value.Type{Kind: value.Cell}}}}
 	ids := &batch.Columns[0]

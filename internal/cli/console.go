@@ -63,7 +63,7 @@ func (c *console) say(label, format string, args ...any) {
 
 func (c *console) warn(warnings ...string) {
 	for _, warning := range firstFew(warnings, int64(len(warnings))) {
-		c.say("warning", "%s", output.Escape(warning))
+		c.say("warning", "%s", output.Escape(hint.Text(warning)))
 	}
 }
 

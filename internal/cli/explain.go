@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/output"
 )
 
@@ -22,6 +23,9 @@ left to read. Each index that is not used is given with the reason. No indexed f
 		explanation, err := result.Explain()
 		if err != nil {
 			return nil, false, err
+		}
+		for i, unused := range explanation.Unused {
+			explanation.Unused[i].Reason = hint.Text(unused.Reason)
 		}
 		if *asJSON || q.write.Format == output.JSONL {
 			err = a.out.json(explanation)

@@ -1,5 +1,4 @@
-// Package datafile reads users' files where they lie: which names are data,
-// which format a file has, and what columns its folders add.
+// Package datafile reads one of a user's files where it lies, in whichever format it has.
 package datafile
 
 import (
@@ -54,35 +53,40 @@ func Moved(err error) bool {
 	return errors.Is(err, blobstore.ErrChanged) || errors.Is(err, blobstore.ErrNotFound)
 }
 
-// A Scan reads the whole of one version of a file.
-type Scan struct {
+// A File is one version of a user's file. Its reads fail once it has been replaced.
+type File struct {
+	blobstore.Object
+	Overlay
 	Store   *blobstore.Store
-	Object  blobstore.Object
 	Options chunks.Options
+}
+
+// A Scan says what to do with the whole of a file.
+type Scan struct {
 	Columns chunks.Columns
 	// Gate, if set, lets only a few files that are in memory, or are wide, be decoded at once.
 	Gate *Gate
 
 	Batch    func(*value.Batch) error
-	EndChunk func(format string, c chunks.Chunk) error // may be nil
+	EndChunk func(format chunks.Format, c chunks.Chunk) error // may be nil
 }
 
-// Run scans the file, as chunks.Format's Scan does.
-func (s *Scan) Run(ctx context.Context) (err error) {
+// Scan reads the whole file, as chunks.Format's Scan does. Deleted rows are given too.
+func (f *File) Scan(ctx context.Context, s Scan) (err error) {
 	defer recoverFault(&err)
-	var file chunks.File = pinned{s.Store, s.Object}
+	var file chunks.File = pinned{f.Store, f.Object}
 	if s.Gate != nil {
 		ctx = s.Gate.decoders.Enter(ctx)
 	}
-	size := s.Object.Size
+	size := f.Size
 	if size == 0 {
-		file = chunks.InMemory(s.Object.Name, nil)
+		file = chunks.InMemory(f.Name, nil)
 	} else if size <= wholeFileForSome || size <= wholeFile && s.Columns == nil {
 		content, err := file.ReadRanges(ctx, []wire.Range{{Length: size}})
 		if err != nil {
 			return err
 		}
-		file = chunks.InMemory(s.Object.Name, content[0])
+		file = chunks.InMemory(f.Name, content[0])
 		if s.Gate != nil {
 			if err := s.Gate.cores.Acquire(ctx, 1); err != nil {
 				return err
@@ -95,8 +99,8 @@ func (s *Scan) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	format := detect(s.Object.Name, ends[0], ends[1])
-	return format.Scan(ctx, file, s.Options, s.Columns, &sink{s, format.Name(), partitionsOf(s.Object.Name)})
+	format := detect(f.Name, ends[0], ends[1])
+	return format.Scan(ctx, file, f.Options, s.Columns, sink{format, f.withPartitions(s.Batch), s.EndChunk})
 }
 
 // detect goes by content. Text can begin with a binary format's magic, but where
@@ -112,25 +116,24 @@ func detect(name string, head, tail []byte) chunks.Format {
 }
 
 type sink struct {
-	scan       *Scan
-	format     string
-	partitions *partitions
+	format   chunks.Format
+	batch    func(*value.Batch) error
+	endChunk func(chunks.Format, chunks.Chunk) error
 }
 
-func (s *sink) Batch(b *value.Batch) error { return s.scan.Batch(s.partitions.addTo(b)) }
+func (s sink) Batch(b *value.Batch) error { return s.batch(b) }
 
-func (s *sink) EndChunk(c chunks.Chunk) error {
-	if s.scan.EndChunk == nil {
+func (s sink) EndChunk(c chunks.Chunk) error {
+	if s.endChunk == nil {
 		return nil
 	}
-	return s.scan.EndChunk(s.format, c)
+	return s.endChunk(s.format, c)
 }
 
-// Read gives the rows of chunks that a Scan made of this version of a file.
-func Read(ctx context.Context, store *blobstore.Store, object blobstore.Object, format chunks.Format, wanted []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) (err error) {
+// Read gives the rows, deleted ones too, of chunks that Scan made of this version of the file.
+func (f *File) Read(ctx context.Context, format chunks.Format, wanted []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) (err error) {
 	defer recoverFault(&err)
-	partitions := partitionsOf(object.Name)
-	return format.Read(ctx, pinned{store, object}, wanted, columns, func(b *value.Batch) error { return visit(partitions.addTo(b)) })
+	return format.Read(ctx, pinned{f.Store, f.Object}, wanted, columns, f.withPartitions(visit))
 }
 
 // recoverFault keeps one file that trips a decoder from stopping the others.
@@ -140,7 +143,7 @@ func recoverFault(err *error) {
 	}
 }
 
-// pinned is a file whose reads fail once it has been replaced.
+// pinned is a chunks.File in a store.
 type pinned struct {
 	store  *blobstore.Store
 	object blobstore.Object

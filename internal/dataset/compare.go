@@ -9,7 +9,8 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -35,7 +36,7 @@ type Comparison struct {
 	// Snapshot is called only after the listing has begun, so it may still be
 	// on its way. It must give the same answer each time.
 	Snapshot func() (*Snapshot, error)
-	Only     datafile.Globs
+	Only     source.Globs
 	// All asks for the files that are the same too.
 	All bool
 	// PassedOver, if set, is told of each object that is not data.
@@ -105,7 +106,7 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 	if prefix != "" {
 		end = prefix + "\xff\xff\xff\xff"
 	}
-	listing := d.Data.List(ctx, blobstore.ListOptions{Prefix: prefix, Skip: d.jumpedOver(), Splits: func() []string {
+	listing := d.list(ctx, c.Snapshot, blobstore.ListOptions{Prefix: prefix, Skip: d.jumpedOver(), Splits: func() []string {
 		s, err := c.Snapshot()
 		if err != nil {
 			return nil
@@ -152,7 +153,7 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 			if d.Owns(object.Name) {
 				continue
 			}
-			if reason := PassedOver(&s.Settings, object.Name); reason != "" {
+			if reason := s.PassedOver(object.Name); reason != "" {
 				if c.PassedOver != nil {
 					c.PassedOver(object.Name, reason)
 				}
@@ -173,9 +174,32 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 	}
 }
 
+// list yields the objects of a snapshot's source. Waiting for the snapshot would
+// cost a round trip, so the folder is listed meanwhile, unless it is known to be no plain folder.
+func (d *Dataset) list(ctx context.Context, snapshot func() (*Snapshot, error), opts blobstore.ListOptions) iter.Seq2[blobstore.Object, error] {
+	return func(yield func(blobstore.Object, error) bool) {
+		if last := d.Log.Last(); last == nil || last.Source == sources.Folder {
+			for object, err := range d.openSource(sources.Folder).List(ctx, opts) {
+				if s, _ := snapshot(); s != nil && s.Manifest.Source != sources.Folder {
+					break
+				}
+				if !yield(object, err) {
+					return
+				}
+			}
+		}
+		s, err := snapshot()
+		if err != nil {
+			yield(blobstore.Object{}, err)
+		} else if s.Manifest.Source != sources.Folder {
+			s.Source.List(ctx, opts)(yield)
+		}
+	}
+}
+
 // jumpedOver returns the prefixes that hold an index and no data.
 func (d *Dataset) jumpedOver() []string {
-	if d.inside && datafile.NotData(d.indexPrefix+"x") != "" {
+	if d.inside && d.Source().NotData(d.indexPrefix+"x") != "" {
 		return []string{d.indexPrefix}
 	}
 	return nil
@@ -196,11 +220,11 @@ func splits(m *manifest.Manifest, prefix string) (names []string) {
 	return names
 }
 
-// Digest identifies the files of version m, with the given differences, and
-// the options that they are read with.
-func Digest(m *manifest.Manifest, differences []Difference) string {
+// Digest identifies the snapshot's files with the given differences, the rows
+// that are deleted from them, and the options that they are read with.
+func (s *Snapshot) Digest(ctx context.Context, differences []Difference) (string, error) {
 	var sum manifest.NameRange
-	for _, r := range m.Ranges {
+	for _, r := range s.Ranges {
 		sum.Files, sum.Digest = sum.Files+r.Files, sum.Digest+r.Digest
 	}
 	for _, d := range differences {
@@ -211,5 +235,6 @@ func Digest(m *manifest.Manifest, differences []Difference) string {
 			sum.Add(1, d.Now.Name, d.Now.Version)
 		}
 	}
-	return fmt.Sprintf("%d-%016x-%x", sum.Files, sum.Digest, m.Settings.Reading)
+	deletions, err := s.Source.Deletions(ctx)
+	return fmt.Sprintf("%d-%016x-%x%s", sum.Files, sum.Digest, s.Settings.Reading, deletions), err
 }

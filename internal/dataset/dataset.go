@@ -14,7 +14,8 @@ import (
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/cache"
-	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -101,28 +102,28 @@ func (d *Dataset) Owns(name string) bool {
 	return strings.HasPrefix(name, DefaultIndex) || d.inside && within && manifest.Owns(rest)
 }
 
-// PassedOver returns why a file is not part of the dataset, or "".
-func PassedOver(settings *manifest.Settings, name string) string {
-	if reason := datafile.NotData(name); reason != "" {
-		return reason
-	}
-	if !datafile.Globs(settings.Only).Allows(name) || datafile.Globs(settings.Skip).Match(name) {
-		return datafile.NotSelected
-	}
-	return ""
-}
-
-// Stat returns a file as it is now. Its Version is empty if it is gone, or is no part of the dataset.
+// Stat returns a file as it is now. Its Version is empty if it is gone, or is no part of version m's dataset.
 func (d *Dataset) Stat(ctx context.Context, m *manifest.Manifest, name string) (blobstore.Object, error) {
-	if d.Owns(name) || PassedOver(&m.Settings, name) != "" {
+	s := &Snapshot{Manifest: m, Source: d.openSource(m.Source)}
+	if d.Owns(name) || s.PassedOver(name) != "" {
 		return blobstore.Object{Name: name}, nil
 	}
-	object, err := d.Data.Stat(ctx, name)
+	object, err := s.Source.Stat(ctx, name)
 	if errors.Is(err, blobstore.ErrNotFound) {
 		return blobstore.Object{Name: name}, nil
 	}
 	return object, err
 }
+
+// Source opens the source of the last version that was read or, failing that, the plain folder.
+func (d *Dataset) Source() source.Source {
+	if last := d.Log.Last(); last != nil {
+		return d.openSource(last.Source)
+	}
+	return d.openSource(sources.Folder)
+}
+
+func (d *Dataset) openSource(name string) source.Source { return sources.Registry[name](d.Data) }
 
 // Latest returns the newest version.
 func (d *Dataset) Latest(ctx context.Context) (*Snapshot, error) {

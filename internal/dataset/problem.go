@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
@@ -22,27 +21,18 @@ func NewProblem(name string, err error) Problem {
 	return Problem{Name: name, Reason: err.Error(), Code: advice.Of(err)}
 }
 
-// The code is stored at the end of the reason, where it survives a merge by any release.
-var storedCode = regexp.MustCompile(` \[advice:([a-z-]+)\]$`)
-
 // TooLargePrefix begins the reason of a file with the code advice.TooLarge.
 // Format 1's first writers store no code, and know such a file by these words.
 const TooLargePrefix = "too large to index in "
 
 // Stored returns the problem as a file's record holds it.
-func (p Problem) Stored() string {
-	if p.Code == "" {
-		return p.Reason
-	}
-	return p.Reason + " [advice:" + string(p.Code) + "]"
-}
+func (p Problem) Stored() string { return advice.Tag(p.Reason, p.Code) }
 
 // StoredProblem returns the problem that a file's record holds.
 func StoredProblem(file *invindex.File) Problem {
-	p := Problem{Name: file.Name, Reason: file.Reason}
-	if match := storedCode.FindStringSubmatch(p.Reason); match != nil {
-		p.Reason, p.Code = strings.TrimSuffix(p.Reason, match[0]), advice.Code(match[1])
-	} else if strings.HasPrefix(p.Reason, TooLargePrefix) {
+	p := Problem{Name: file.Name}
+	p.Reason, p.Code = advice.Untag(file.Reason)
+	if p.Code == "" && strings.HasPrefix(p.Reason, TooLargePrefix) {
 		p.Code = advice.TooLarge
 	}
 	return p

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
@@ -49,7 +48,7 @@ var errEnough = errors.New("enough has been seen")
 
 // Sample adds the columns of files to a schema, until enough says so or the
 // files run out. Files that are faulty or denied are passed over, and the first by name is returned.
-func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunks.Options, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Problem, _ error) {
+func (d *Dataset) Sample(ctx context.Context, s *Snapshot, into *schema.Schema, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Problem, _ error) {
 	var mu sync.Mutex
 	sample := func(ctx context.Context, object blobstore.Object) error {
 		var own schema.Schema
@@ -60,7 +59,7 @@ func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunk
 			into.Merge(&own)
 			satisfied = enough()
 		}
-		scan := datafile.Scan{Store: d.Data, Object: object, Options: options, Batch: func(b *value.Batch) error {
+		scan := datafile.Scan{Batch: func(b *value.Batch) error {
 			own.Observe(b)
 			if batches++; batches&(batches-1) == 0 {
 				share()
@@ -71,7 +70,7 @@ func (d *Dataset) Sample(ctx context.Context, into *schema.Schema, options chunk
 			}
 			return nil
 		}}
-		err := scan.Run(ctx)
+		err := s.Scan(ctx, object, scan)
 		if share(); satisfied {
 			return errEnough
 		}

@@ -9,7 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/index"
+	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -19,15 +23,49 @@ import (
 type Snapshot struct {
 	*manifest.Manifest
 	Readers []*invindex.Reader // one for each segment
+	Source  source.Source
+
+	data *blobstore.Store
 }
 
 // At returns a snapshot of m. It makes no request.
 func (d *Dataset) At(m *manifest.Manifest) *Snapshot {
-	s := &Snapshot{Manifest: m, Readers: make([]*invindex.Reader, len(m.Segments))}
+	s := &Snapshot{Manifest: m, Readers: make([]*invindex.Reader, len(m.Segments)), Source: d.openSource(m.Source), data: d.Data}
 	for i, segment := range m.Segments {
 		s.Readers[i] = d.Segments.Open(&segment)
 	}
 	return s
+}
+
+// PassedOver returns why a file is not part of the dataset, or "".
+func (s *Snapshot) PassedOver(name string) string {
+	if reason := s.Source.NotData(name); reason != "" {
+		return reason
+	}
+	if !source.Globs(s.Settings.Only).Allows(name) || source.Globs(s.Settings.Skip).Match(name) {
+		return source.NotSelected
+	}
+	return ""
+}
+
+// File returns one version of a user's file, to be read by the dataset's rules.
+func (s *Snapshot) File(ctx context.Context, object blobstore.Object) (*datafile.File, error) {
+	overlay, err := s.Source.Overlay(ctx, object.Name)
+	return &datafile.File{Object: object, Overlay: overlay, Store: s.data, Options: s.Settings.Options}, err
+}
+
+// Scan is File, and then that file's Scan.
+func (s *Snapshot) Scan(ctx context.Context, object blobstore.Object, scan datafile.Scan) error {
+	file, err := s.File(ctx, object)
+	if err != nil {
+		return err
+	}
+	return file.Scan(ctx, scan)
+}
+
+// Section returns an index's share of a segment.
+func (s *Snapshot) Section(r *invindex.Reader, def *manifest.Index) index.Section {
+	return index.Section{Reader: r, Def: def, Seed: s.Seed}
 }
 
 // A Record is a live file with the segment that holds it.
@@ -41,14 +79,19 @@ func Object(f *invindex.File) blobstore.Object {
 	return blobstore.Object{Name: f.Name, Size: f.Size, Version: f.Version}
 }
 
+// Chunk returns the chunk that an entry records.
+func Chunk(e *invindex.Entry) chunks.Chunk {
+	return chunks.Chunk{FirstRow: e.FirstRow, Rows: e.Rows, Layout: e.Layout, Locator: e.Locator}
+}
+
 // Usable reports whether a segment's chunks were cut under the present reading options.
 func (s *Snapshot) Usable(segment *invindex.Segment) bool {
 	return segment.Reading == s.Settings.Reading
 }
 
 // Covers reports whether a segment's files are covered by an index.
-func (s *Snapshot) Covers(segment *invindex.Segment, index int) bool {
-	_, has := segment.Sections[index]
+func (s *Snapshot) Covers(segment *invindex.Segment, number int) bool {
+	_, has := segment.Sections[number]
 	return has && s.Usable(segment)
 }
 
@@ -125,15 +168,20 @@ func FilesOf(ctx context.Context, r *invindex.Reader, chunks *roaring.Bitmap) (f
 	return files, nil
 }
 
-// Schema returns the columns of the usable segments. Until they are compacted,
-// that includes the columns of files that are gone.
-func (s *Snapshot) Schema(ctx context.Context) (*schema.Schema, error) {
-	schemas, err := EachSegment(ctx, s, func(ctx context.Context, r *invindex.Reader) (*schema.Schema, error) {
+// Schemas returns each segment's columns, which are none if it is not usable.
+func (s *Snapshot) Schemas(ctx context.Context) ([]*schema.Schema, error) {
+	return EachSegment(ctx, s, func(ctx context.Context, r *invindex.Reader) (*schema.Schema, error) {
 		if !s.Usable(r.Segment) {
 			return &schema.Schema{}, nil
 		}
 		return r.Schema(ctx)
 	})
+}
+
+// Schema returns the columns of the usable segments. Until they are compacted,
+// that includes the columns of files that are gone.
+func (s *Snapshot) Schema(ctx context.Context) (*schema.Schema, error) {
+	schemas, err := s.Schemas(ctx)
 	if err != nil {
 		return nil, err
 	}

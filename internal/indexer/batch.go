@@ -15,6 +15,7 @@ import (
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
@@ -35,8 +36,9 @@ const (
 type batch struct {
 	d        *dataset.Dataset
 	base     *manifest.Manifest // read before any of the batch's files
+	snapshot *dataset.Snapshot  // of base
 	listed   int64              // a version that was read before they were listed or looked at
-	builders []kinds.Builder
+	builders []index.Builder
 	opened   time.Time
 	scans    sync.WaitGroup
 	lacking  *lacking // may be nil
@@ -57,13 +59,13 @@ type scanned struct {
 }
 
 func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
-	b := &batch{d: p.d, base: base, listed: p.base.Version, lacking: p.lacking, opened: time.Now()}
+	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, opened: time.Now()}
 	active := kinds.Active(base)
 	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
-	env := kinds.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
-	for _, index := range active {
-		kind, _ := kinds.Of(index)
-		builder, err := kind.NewBuilder(index, env)
+	env := index.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
+	for _, def := range active {
+		kind, _ := kinds.Of(def)
+		builder, err := kind.NewBuilder(def, env)
 		if err != nil {
 			b.close()
 			return nil, err
@@ -124,31 +126,29 @@ func (e builderError) Unwrap() error { return e.error }
 func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.Object) (invindex.File, error) {
 	s := &scanned{file: recordOf(object)}
 	var columns schema.Schema
-	var builders []kinds.FileBuilder
+	var builders index.FileBuilders
 	for _, builder := range b.builders {
 		builders = append(builders, builder.File())
 	}
-	each := func(do func(kinds.FileBuilder) error) error {
-		for _, builder := range builders {
-			if err := do(builder); err != nil {
-				return builderError{err}
-			}
+	built := func(err error) error {
+		if err != nil {
+			return builderError{err}
 		}
 		return ctx.Err()
 	}
 	chunk := b.nextChunk.Add(1) - 1
 	var ended []uint32
 	scan := datafile.Scan{
-		Store: b.d.Data, Object: object, Options: b.base.Settings.Options, Gate: gate,
+		Gate: gate,
 		Batch: func(rows *value.Batch) error {
 			if columns.Observe(rows); rows.Rows == 0 {
 				return nil
 			}
-			return each(func(builder kinds.FileBuilder) error { return builder.Add(chunk, rows) })
+			return built(builders.Add(chunk, rows))
 		},
-		EndChunk: func(format string, c chunks.Chunk) error {
-			err := each(func(builder kinds.FileBuilder) error { return builder.EndChunk(chunk) })
-			s.entries = append(s.entries, invindex.Entry{Chunk: chunk, FirstRow: c.FirstRow, Rows: c.Rows, Format: format, Layout: c.Layout, Locator: c.Locator})
+		EndChunk: func(format chunks.Format, c chunks.Chunk) error {
+			err := built(builders.EndChunk(chunk))
+			s.entries = append(s.entries, invindex.Entry{Chunk: chunk, FirstRow: c.FirstRow, Rows: c.Rows, Format: format.Name(), Layout: c.Layout, Locator: c.Locator})
 			s.file.Rows += c.Rows
 			if b.held.Add(entryOverhead + int64(len(c.Locator))); len(ended) == 0 {
 				b.held.Add(int64(len(c.Layout)))
@@ -158,15 +158,13 @@ func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.
 		},
 	}
 	var fault *chunks.FormatError
-	if err := scan.Run(ctx); errors.As(err, &fault) {
+	if err := b.snapshot.Scan(ctx, object, scan); errors.As(err, &fault) {
 		s.file.State, s.file.Reason = invindex.Damaged, fault.Reason
 	} else if err != nil {
 		return invindex.File{}, err
 	}
-	for _, builder := range builders {
-		if len(ended) > 0 {
-			builder.Finish(ended)
-		}
+	if len(ended) > 0 {
+		builders.Finish(ended)
 	}
 	b.lacking.note(b.base, s.file, &columns)
 	s.schema = columns.Marshal()

@@ -30,7 +30,7 @@ func (l *lacking) note(m *manifest.Manifest, file invindex.File, columns *schema
 	}
 	keyed := false
 	for _, index := range kinds.Active(m) {
-		if index.Kind == kinds.Key || index.Kind == kinds.Tokens {
+		if kinds.Searchable(index) {
 			if _, found := columns.Find(index.Columns[0]); found {
 				return
 			}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -164,7 +164,7 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		}
 		all := r.opts.Full || slices.ContainsFunc(problems, func(p dataset.Record) bool { return p.State == invindex.Deferred }) ||
 			slices.ContainsFunc(s.Segments, func(segment invindex.Segment) bool { return r.lacks(s, &segment) })
-		var notices datafile.Notices
+		var notices source.Notices
 		comparison := dataset.Comparison{
 			Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all, PassedOver: notices.PassedOver, Chosen: notices.Chosen,
 		}

@@ -39,6 +39,7 @@ const (
 	like                   // column LIKE pattern
 	isNull                 // column IS NULL
 	pair                   // column op other
+	finds                  // search finds a value in column
 	and
 	or
 	not
@@ -52,6 +53,7 @@ type Expr struct {
 	column, other string
 	literals      []literal
 	pattern       *pattern
+	search        Search
 	operands      []*Expr
 
 	planOnce sync.Once

@@ -8,10 +8,12 @@ import (
 
 // A Filter applies a predicate to batches, for one goroutine.
 type Filter struct {
-	plan     *Node
-	matchers map[*Leaf]*matcher
-	spare    [][]bool
-	doubts   doubts
+	plan      *Node
+	matchers  map[*Leaf]*matcher
+	searchers map[*Leaf]*searcher
+	hits      []Hit
+	spare     [][]bool
+	doubts    doubts
 }
 
 // doubts says what to make of a comparison whose answer depends on how an
@@ -22,7 +24,15 @@ type doubts struct {
 }
 
 // NewFilter returns a filter for e.
-func NewFilter(e *Expr) *Filter { return &Filter{plan: e.Plan(), matchers: map[*Leaf]*matcher{}} }
+func NewFilter(e *Expr) *Filter {
+	f := &Filter{plan: e.Plan(), matchers: map[*Leaf]*matcher{}, searchers: map[*Leaf]*searcher{}}
+	for _, leaf := range f.plan.Leaves() {
+		if search := leaf.Search(); search != nil {
+			f.searchers[leaf] = &searcher{find: search.NewFinder()}
+		}
+	}
+	return f
+}
 
 // Apply clears keep[i] unless the predicate is true of row i. It does not look
 // at rows that are cleared already.
@@ -31,6 +41,7 @@ func NewFilter(e *Expr) *Filter { return &Filter{plan: e.Plan(), matchers: map[*
 // cell. An index keeps such a row, so the error does not depend on indexes.
 func (f *Filter) Apply(b *value.Batch, keep []bool) error {
 	keep = keep[:b.Rows]
+	f.search(b)
 	certain := f.borrow(keep)
 	defer f.giveBack(certain)
 	if f.pass(b, keep, true) == nil {
@@ -41,7 +52,7 @@ func (f *Filter) Apply(b *value.Batch, keep []bool) error {
 		if keep[row] != certain[row] {
 			clear(certain)
 			certain[row] = true
-			return f.pass(b, certain, false)
+			return f.pass(b, certain, false).advised()
 		}
 	}
 	return nil
@@ -56,6 +67,10 @@ func (f *Filter) pass(b *value.Batch, keep []bool, assume bool) *AmbiguityError 
 func (f *Filter) apply(n *Node, b *value.Batch, keep []bool) {
 	switch {
 	case !slices.Contains(keep, true):
+	case n.Leaf != nil && n.Leaf.Search() != nil:
+		for row, found := range f.searchers[n.Leaf].found {
+			keep[row] = keep[row] && found
+		}
 	case n.Leaf != nil:
 		m := f.matchers[n.Leaf]
 		if m == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/cell"
@@ -22,13 +23,19 @@ func (e *AmbiguityError) Error() string {
 	if e.IsTime {
 		monthFirst, _ := cell.Time(either[0])
 		dayFirst, _ := cell.Time(either[1])
-		return fmt.Sprintf("column %q holds %q, which may be %v or %v: say which with chunkdex create --date-order dmy|mdy",
-			e.Column, e.Cell, dayFirst, monthFirst)
+		return fmt.Sprintf("column %q holds %q, which may be %v or %v", e.Column, e.Cell, dayFirst, monthFirst)
 	}
 	point, _ := cell.Number(either[0])
 	comma, _ := cell.Number(either[1])
-	return fmt.Sprintf("column %q holds %q, which may be %v or %v: say which with chunkdex create --decimal point|comma",
-		e.Column, e.Cell, point, comma)
+	return fmt.Sprintf("column %q holds %q, which may be %v or %v", e.Column, e.Cell, point, comma)
+}
+
+// advised returns the error with the setting that would resolve it.
+func (e *AmbiguityError) advised() error {
+	if e.IsTime {
+		return advice.With(advice.SetDateOrder, e)
+	}
+	return advice.With(advice.SetDecimal, e)
 }
 
 // settle answers for a comparison of an ambiguous cell, given both its answers.

@@ -17,6 +17,17 @@ type Node struct {
 	Leaf    *Leaf
 }
 
+// Leaves returns the leaves that indexes can judge, in order.
+func (n *Node) Leaves() (leaves []*Leaf) {
+	if n.Leaf != nil && n.Leaf.Column() != "" {
+		return []*Leaf{n.Leaf}
+	}
+	for _, child := range slices.Concat(n.And, n.Or) {
+		leaves = append(leaves, child.Leaves()...)
+	}
+	return leaves
+}
+
 // A Leaf is one test. Where its column reaches several values in a row, it is
 // true if the test is true of any or, once negated, if it is false of all.
 type Leaf struct {
@@ -30,7 +41,8 @@ type Leaf struct {
 	sets        sync.Map // from an order.Domain to its order.Set
 }
 
-// Plan returns the predicate with NOT pushed into its leaves.
+// Plan returns the predicate with NOT pushed into its leaves. The plan of a
+// conjunction has the very leaves that the plans of its operands have.
 func (e *Expr) Plan() *Node {
 	e = e.orTrue()
 	e.planOnce.Do(func() { e.plan = e.push(false) })
@@ -44,7 +56,11 @@ func (e *Expr) push(negated bool) *Node {
 		return e.operands[0].push(!negated)
 	case and, or:
 		for _, operand := range e.operands {
-			nodes = append(nodes, operand.push(negated))
+			if negated {
+				nodes = append(nodes, operand.push(true))
+			} else {
+				nodes = append(nodes, operand.Plan())
+			}
 		}
 	default:
 		asDouble := slices.ContainsFunc(e.literals, func(l literal) bool { return l.Kind() == value.Float64 })

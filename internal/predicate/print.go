@@ -52,6 +52,8 @@ func (e *Expr) appendTest(dst []byte, not string) []byte {
 			dst = appendQuoted(append(dst, " ESCAPE "...), e.pattern.escape, "'")
 		}
 		return dst
+	case finds:
+		return append(dst, "HOLDS A VALUE"...) // the values stay out of messages
 	case isNull:
 		return append(dst, "IS "+not+"NULL"...)
 	}

@@ -61,33 +61,28 @@ type namedSchema struct {
 }
 
 // Columns reads the files that the index lacks: all of a text file, and the start of any other.
-func (v *View) Columns(ctx context.Context) (*Columns, error) {
+func (state *ReadState) Columns(ctx context.Context) (*Columns, error) {
 	// These reads run beside the listing.
-	segments, err := dataset.EachSegment(ctx, v.Snapshot, func(ctx context.Context, r *invindex.Reader) (*schema.Schema, error) {
-		if !v.Usable(r.Segment) {
-			return &schema.Schema{}, nil
-		}
-		return r.Schema(ctx)
-	})
+	segments, err := state.Schemas(ctx)
 	if err != nil {
 		return nil, err
 	}
-	coverage, err := v.Coverage(ctx)
+	unindexed, err := state.Unindexed(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c := &Columns{Schema: &schema.Schema{}, Cells: map[string]Cells{}, Twins: map[string]bool{}}
-	parts, err := v.survey(ctx, c, coverage.Scans)
+	parts, err := state.survey(ctx, c, unindexed.Scans)
 	if err != nil {
 		return nil, err
 	}
 	whole := slices.Clone(parts)
-	for i, r := range v.Readers {
+	for i, r := range state.Readers {
 		whole = append(whole, namedSchema{string(r.FirstName), segments[i]})
 	}
-	if alike(whole) && !slices.ContainsFunc(v.Readers, func(r *invindex.Reader) bool { return !v.whole(r, coverage.Changes) }) {
+	if alike(whole) && !slices.ContainsFunc(state.Readers, func(r *invindex.Reader) bool { return !state.whole(r, unindexed.Changes) }) {
 		parts = whole
-	} else if parts, err = v.appendFileSchemas(ctx, parts, coverage.Changes); err != nil {
+	} else if parts, err = state.appendFileSchemas(ctx, parts, unindexed.Changes); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(parts, func(a, b namedSchema) int { return strings.Compare(a.name, b.name) })
@@ -95,12 +90,12 @@ func (v *View) Columns(ctx context.Context) (*Columns, error) {
 		c.Merge(part.Schema)
 		maps.Copy(c.Twins, twinsIn(part.Schema))
 	}
-	return c, v.countIndexed(ctx, c, coverage.Changes)
+	return c, state.countIndexed(ctx, c, unindexed.Changes)
 }
 
-// whole reports whether all of a segment's files are in the view.
-func (v *View) whole(r *invindex.Reader, changes *Changes) bool {
-	return r.DeadCounts.Files == 0 && len(changes.stale) == 0 && len(v.Freshness.Only) == 0
+// whole reports whether all of a segment's files are in the state.
+func (state *ReadState) whole(r *invindex.Reader, changes *Changes) bool {
+	return r.DeadCounts.Files == 0 && len(changes.stale) == 0 && len(state.Freshness.Only) == 0
 }
 
 func twinsIn(s *schema.Schema) map[string]bool {
@@ -130,14 +125,14 @@ func alike(parts []namedSchema) bool {
 	return true
 }
 
-// eachLiveEntry visits the entries, among chunks, of the files that are in the view.
-func (v *View) eachLiveEntry(ctx context.Context, r *invindex.Reader, chunks *roaring.Bitmap, changes *Changes, visit func(*invindex.Entry) error) error {
+// eachLiveEntry visits the entries, among chunks, of the files that are in the state.
+func (state *ReadState) eachLiveEntry(ctx context.Context, r *invindex.Reader, chunks *roaring.Bitmap, changes *Changes, visit func(*invindex.Entry) error) error {
 	live, err := r.LiveChunks(ctx)
-	if err != nil || !v.Usable(r.Segment) {
+	if err != nil || !state.Usable(r.Segment) {
 		return err
 	}
 	for entry, err := range r.Entries(ctx, roaring.And(live, chunks)) {
-		if err == nil && !changes.Stale(entry.File.Name) && v.includes(entry.File.Name) {
+		if err == nil && !changes.Stale(entry.File.Name) && state.includes(entry.File.Name) {
 			err = visit(&entry)
 		}
 		if err != nil {
@@ -147,10 +142,10 @@ func (v *View) eachLiveEntry(ctx context.Context, r *invindex.Reader, chunks *ro
 	return nil
 }
 
-func (v *View) appendFileSchemas(ctx context.Context, parts []namedSchema, changes *Changes) ([]namedSchema, error) {
-	found, err := dataset.EachSegment(ctx, v.Snapshot, func(ctx context.Context, r *invindex.Reader) (own []namedSchema, err error) {
+func (state *ReadState) appendFileSchemas(ctx context.Context, parts []namedSchema, changes *Changes) ([]namedSchema, error) {
+	found, err := dataset.EachSegment(ctx, state.Snapshot, func(ctx context.Context, r *invindex.Reader) (own []namedSchema, err error) {
 		last := ""
-		err = v.eachLiveEntry(ctx, r, r.AllChunks(), changes, func(entry *invindex.Entry) error {
+		err = state.eachLiveEntry(ctx, r, r.AllChunks(), changes, func(entry *invindex.Entry) error {
 			if len(entry.Schema) == 0 || string(entry.Schema) == last {
 				return nil
 			}
@@ -164,7 +159,7 @@ func (v *View) appendFileSchemas(ctx context.Context, parts []namedSchema, chang
 }
 
 // countIndexed takes the indexed files' cells from the zone maps, and scans the files that those say nothing of.
-func (v *View) countIndexed(ctx context.Context, c *Columns, changes *Changes) error {
+func (state *ReadState) countIndexed(ctx context.Context, c *Columns, changes *Changes) error {
 	var untyped []string
 	ambiguous := false // a fact also counts the members that a dotted name reaches
 	for _, column := range c.Columns {
@@ -178,15 +173,15 @@ func (v *View) countIndexed(ctx context.Context, c *Columns, changes *Changes) e
 	if untyped == nil {
 		return nil
 	}
-	zones := (&Plan{View: v}).indexOf(kinds.Zones, nil)
-	unknown, err := dataset.EachSegment(ctx, v.Snapshot, func(ctx context.Context, r *invindex.Reader) (files []blobstore.Object, err error) {
+	zones := kinds.Sole(state.Manifest, kinds.Zones)
+	unknown, err := dataset.EachSegment(ctx, state.Snapshot, func(ctx context.Context, r *invindex.Reader) (files []blobstore.Object, err error) {
 		chunks := r.AllChunks()
-		if zones != nil && v.Covers(r.Segment, zones.Number) && !ambiguous {
-			if chunks, err = v.countFacts(ctx, c, r, zones.Number, untyped, changes); err != nil {
+		if zones != nil && state.Covers(r.Segment, zones.Number) && !ambiguous {
+			if chunks, err = state.countFacts(ctx, c, r, zones.Number, untyped, changes); err != nil {
 				return nil, err
 			}
 		}
-		err = v.eachLiveEntry(ctx, r, chunks, changes, func(entry *invindex.Entry) error {
+		err = state.eachLiveEntry(ctx, r, chunks, changes, func(entry *invindex.Entry) error {
 			if entry.Rows > 0 {
 				files = append(files, dataset.Object(&entry.File))
 			}
@@ -195,21 +190,21 @@ func (v *View) countIndexed(ctx context.Context, c *Columns, changes *Changes) e
 		return slices.Compact(files), err
 	})
 	if err == nil {
-		_, err = v.survey(ctx, c, slices.Concat(unknown...))
+		_, err = state.survey(ctx, c, slices.Concat(unknown...))
 	}
 	return err
 }
 
 // countFacts returns the chunks that may have cells of a column and no fact about it.
-func (v *View) countFacts(ctx context.Context, c *Columns, r *invindex.Reader, index int, columns []string, changes *Changes) (*roaring.Bitmap, error) {
+func (state *ReadState) countFacts(ctx context.Context, c *Columns, r *invindex.Reader, index int, columns []string, changes *Changes) (*roaring.Bitmap, error) {
 	facts, err := r.Facts(ctx, index)
 	if err != nil {
 		return nil, err
 	}
-	live, summarized := r.AllChunks(), v.whole(r, changes)
+	live, summarized := r.AllChunks(), state.whole(r, changes)
 	if !summarized {
 		live = roaring.New()
-		if err := v.eachLiveEntry(ctx, r, r.AllChunks(), changes, func(entry *invindex.Entry) error { live.Add(entry.Chunk); return nil }); err != nil {
+		if err := state.eachLiveEntry(ctx, r, r.AllChunks(), changes, func(entry *invindex.Entry) error { live.Add(entry.Chunk); return nil }); err != nil {
 			return nil, err
 		}
 	}
@@ -241,8 +236,8 @@ func (v *View) countFacts(ctx context.Context, c *Columns, r *invindex.Reader, i
 }
 
 // survey returns the files' schemas, and counts their cells.
-func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object) ([]namedSchema, error) {
-	parts, gate := make([]namedSchema, len(files)), datafile.NewGate(v.Dataset.Concurrency)
+func (state *ReadState) survey(ctx context.Context, c *Columns, files []blobstore.Object) ([]namedSchema, error) {
+	parts, gate := make([]namedSchema, len(files)), datafile.NewGate(state.Dataset.Concurrency)
 	g, gctx := errgroup.WithContext(ctx)
 	for i, file := range files {
 		leave, err := gate.Enter(gctx, file.Size)
@@ -253,7 +248,7 @@ func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object)
 		g.Go(func() error {
 			defer leave()
 			census := census{}
-			scan := datafile.Scan{Store: v.Dataset.Data, Object: file, Options: v.Settings.Options, Gate: gate, Batch: func(b *value.Batch) error {
+			scan := datafile.Scan{Gate: gate, Batch: func(b *value.Batch) error {
 				parts[i].Observe(b)
 				// In a typed file only folders give cells, and those are the same in every row.
 				typed := b.Records == nil && len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell
@@ -262,7 +257,7 @@ func (v *View) survey(ctx context.Context, c *Columns, files []blobstore.Object)
 				}
 				return nil
 			}}
-			switch err := scan.Run(gctx); {
+			switch err := state.Scan(gctx, file, scan); {
 			case dataset.IsFileFault(err):
 				c.mu.Lock()
 				c.Problems = append(c.Problems, dataset.NewProblem(file.Name, err))

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/cache"
 	"github.com/chunkdex/chunkdex/internal/index/covering"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
@@ -34,47 +35,17 @@ type cover struct {
 	rows    int64
 }
 
-func sameColumn(a, b string) bool { return value.Fold(a) == value.Fold(b) }
-
-// coveringSearches returns the indexed columns of the covering indexes, in
-// which values are looked for when there is no key or token index.
-func (v *View) coveringSearches() (all []search) {
-	for _, index := range kinds.Active(v.Manifest) {
-		if index.Kind != kinds.Covering {
-			continue
-		}
-		if d, err := covering.Of(index); err == nil {
-			for _, column := range d.Keys() {
-				if !slices.ContainsFunc(all, func(s search) bool { return sameColumn(s.column, column) }) {
-					all = append(all, search{column: column})
-				}
-			}
-		}
-	}
-	return all
-}
-
-// newCoveringSearch returns what row groups are chosen by. Values help only
-// when they are looked for as keys, and in one column.
-func (p *Plan) newCoveringSearch() covering.Search {
-	wanted := covering.Search{Where: p.tree}
-	if p.Values != nil && !slices.ContainsFunc(p.searches, func(s search) bool { return s.tokens || !sameColumn(s.column, p.searches[0].column) }) {
-		wanted.Key, wanted.Probes = p.searches[0].column, p.Values.KeyProbes(covering.Seed)
-	}
-	return wanted
-}
-
 // whyNotCovering returns why a covering index cannot serve a segment, or "".
 func (p *Plan) whyNotCovering(s *SegmentPlan, index *manifest.Index, d *covering.Definition) string {
 	if p.Columns == nil {
-		return "the query asks for every column; name some with --select"
+		return advice.Tag("the query asks for every column", advice.SelectColumns)
 	}
 	if lacking := slices.DeleteFunc(p.paths(), d.Has); len(lacking) > 0 {
 		slices.Sort(lacking)
 		return "it does not hold " + strings.Join(slices.Compact(lacking), ", ")
 	}
-	if !p.View.Covers(s.Segment, index.Number) {
-		return "it " + notCovering
+	if !p.State.Covers(s.Segment, index.Number) {
+		return notCovering
 	}
 	return ""
 }
@@ -83,7 +54,7 @@ func (p *Plan) whyNotCovering(s *SegmentPlan, index *manifest.Index, d *covering
 func (p *Plan) findCovers(ctx context.Context, s *SegmentPlan) ([]*cover, error) {
 	var covers []*cover
 	g, ctx := errgroup.WithContext(ctx)
-	for _, index := range kinds.Active(p.View.Manifest) {
+	for _, index := range kinds.Active(p.State.Manifest) {
 		if index.Kind != kinds.Covering {
 			continue
 		}
@@ -106,7 +77,7 @@ func (p *Plan) planCover(ctx context.Context, s *SegmentPlan, c *cover, d *cover
 		segment string
 		index   int
 	}
-	c.section, err = cache.Load(ctx, p.View.Dataset.Cache, sectionKey{s.ID, c.index.Number}, func() (*covering.Section, int, error) {
+	c.section, err = cache.Load(ctx, p.State.Dataset.Cache, sectionKey{s.ID, c.index.Number}, func() (*covering.Section, int, error) {
 		section, err := covering.Open(ctx, s.Reader, c.index.Number, d)
 		if err != nil {
 			return nil, 0, err
@@ -117,7 +88,7 @@ func (p *Plan) planCover(ctx context.Context, s *SegmentPlan, c *cover, d *cover
 		return err
 	}
 	columns := c.section.Project(columnsOf(p.paths()), false)
-	if c.groups, err = c.section.Choose(ctx, s.Reader, p.coveringSearch(), columns); err != nil {
+	if c.groups, err = c.section.Choose(ctx, s.Reader, p.tree, columns); err != nil {
 		return err
 	}
 	for task := range columns.Tasks(c.groups) {
@@ -136,7 +107,7 @@ func (p *Plan) chooseCover(ctx context.Context, s *SegmentPlan, covers []*cover)
 		return nil
 	}
 	best := covers[0]
-	asked := func(c *cover) bool { return slices.EqualFunc(c.section.Keys(), p.BucketedBy, sameColumn) }
+	asked := func(c *cover) bool { return slices.EqualFunc(c.section.Keys(), p.BucketedBy, value.SameName) }
 	for _, c := range covers {
 		if asked(c) && !asked(best) || asked(c) == asked(best) && costOf(c.amount) < costOf(best.amount) {
 			best = c
@@ -189,7 +160,7 @@ func (p *Plan) uncovered() *Plan {
 
 // explainCovers credits each covering index with the chunks that it stands in for.
 func (p *Plan) explainCovers(e *Explanation) {
-	for _, index := range kinds.Active(p.View.Manifest) {
+	for _, index := range kinds.Active(p.State.Manifest) {
 		var read Amount
 		var groups, all int
 		for _, s := range p.Segments {
@@ -200,7 +171,7 @@ func (p *Plan) explainCovers(e *Explanation) {
 		}
 		if read.Chunks > 0 {
 			e.Read.Bytes, e.Read.Requests = e.Read.Bytes+read.Bytes, e.Read.Requests+read.Requests
-			e.addStep(step{index.Name, read.Chunks, fmt.Sprintf("in place of the data, it reads %d of its %d row groups: %d bytes in %d requests", groups, all, read.Bytes, read.Requests)})
+			e.addStep(step{[]string{index.Name}, read.Chunks, fmt.Sprintf("in place of the data, it reads %d of its %d row groups: %d bytes in %d requests", groups, all, read.Bytes, read.Requests)})
 		}
 	}
 }
@@ -245,7 +216,7 @@ func (p *Plan) RunBucket(ctx context.Context, b Bucketing, bucket int, newVisito
 	one.Segments = nil
 	for _, s := range p.Segments {
 		if s.cover != nil && slices.ContainsFunc(b.Columns, func(column string) bool { return !s.cover.section.Has(column) }) {
-			s = &SegmentPlan{Reader: s.Reader, Chunks: s.Chunks, Unindexed: s.Unindexed}
+			s = &SegmentPlan{Reader: s.Reader, Chunks: s.Chunks, FullScan: s.FullScan}
 		}
 		one.Segments = append(one.Segments, s)
 	}

@@ -9,8 +9,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/covering"
+	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -18,36 +20,36 @@ import (
 // save a round trip. Past it, only those of matching rows are.
 const fewChunks = 2048
 
-// givenRows are the rows of one version of a file that a covering index has
+// deliveredRows are the rows of one version of a file that a covering index has
 // given out. It mixes files, so an attempt can fail with many of them half done.
-type givenRows struct {
+type deliveredRows struct {
 	version string
 	rows    roaring64.Bitmap
 }
 
 // claim reports whether a row has not been given out yet, and notes that it
-// now is. The caller holds the answer's lock.
-func (a *Answer) claim(file *blobstore.Object, row int64) bool {
-	given := a.partly[file.Name]
+// now is. The caller holds the execution's lock.
+func (x *Execution) claim(file *blobstore.Object, row int64) bool {
+	given := x.partly[file.Name]
 	if given == nil {
-		if given = (&givenRows{version: file.Version}); a.partly == nil {
-			a.partly = map[string]*givenRows{}
+		if given = (&deliveredRows{version: file.Version}); x.partly == nil {
+			x.partly = map[string]*deliveredRows{}
 		}
-		a.partly[file.Name] = given
+		x.partly[file.Name] = given
 	}
 	if given.version != file.Version {
-		a.problems[file.Name] = changedWhileRead
+		x.problems[file.Name] = dataset.NewProblem(file.Name, errChangedWhileRead)
 		return false
 	}
 	return given.rows.CheckedAdd(uint64(row))
 }
 
-// dropGiven clears the rows of a data file's match that an earlier attempt
-// gave from a covering index. The caller holds the answer's lock.
-func (a *Answer) dropGiven(m *Match) {
-	if a.partly[m.File.Name] != nil {
+// dropDelivered clears the rows of a data file's match that an earlier attempt
+// gave from a covering index. The caller holds the execution's lock.
+func (x *Execution) dropDelivered(m *Match) {
+	if x.partly[m.File.Name] != nil {
 		for i, keep := range m.Keep {
-			m.Keep[i] = keep && a.claim(&m.File, m.Batch.FirstRow+int64(i))
+			m.Keep[i] = keep && x.claim(&m.File, m.Batch.FirstRow+int64(i))
 		}
 	}
 }
@@ -56,15 +58,20 @@ func (a *Answer) dropGiven(m *Match) {
 // index goes to fail, and does not end the run.
 func (r *run) readCovers(fail func(error)) {
 	for _, s := range r.covered {
-		c := &coverReading{run: r, segment: s, turn: make(chan struct{}, 1), files: make([]atomic.Pointer[blobstore.Object], s.Counts.Chunks)}
+		c := &coverReading{run: r, segment: s, turn: make(chan struct{}, 1), files: make([]atomic.Pointer[datafile.File], s.Counts.Chunks)}
 		groups, section := s.cover.groups, s.cover.section
-		if b := r.bucketing; b != nil && b.Buckets == section.Buckets && slices.EqualFunc(b.Columns, section.Keys(), sameColumn) {
+		if b := r.bucketing; b != nil && b.Buckets == section.Buckets && slices.EqualFunc(b.Columns, section.Keys(), value.SameName) {
 			groups, c.bucketed = section.InBucket(groups, r.bucket), true
 		}
 		if len(groups) > 0 && s.Chunks.GetCardinality() <= fewChunks {
 			r.tasks.Go(func() { fail(c.resolve(s.Chunks)) })
 		}
-		columns := section.Project(r.columns, !r.answer.once)
+		deletions, err := r.State.Source.Deletions(r.ctx)
+		if err != nil {
+			fail(err)
+			return
+		}
+		columns := section.Project(r.columns, !r.execution.once || deletions != "")
 		for task := range columns.Tasks(groups) {
 			r.start(2*covering.TaskBytes, func() error {
 				checker, visitor := r.newChecker(), r.newVisitor()
@@ -85,12 +92,15 @@ type coverReading struct {
 	segment  *SegmentPlan
 	bucketed bool // the run's bucket is one of the index's
 
-	turn  chan struct{}                      // holds a value while entries are fetched; a mutex would stop a fake clock
-	files []atomic.Pointer[blobstore.Object] // by chunk, once it is known
+	turn  chan struct{}                   // holds a value while entries are fetched; a mutex would stop a fake clock
+	files []atomic.Pointer[datafile.File] // by chunk, once it is known
 }
 
 // leftOut stands for the file of a chunk whose rows are not part of the answer.
-var leftOut = &blobstore.Object{}
+var leftOut = &datafile.File{}
+
+// mixed stands for the file of a batch whose rows come from many.
+var mixed = &datafile.File{}
 
 // resolve finds the files of chunks.
 func (c *coverReading) resolve(chunks *roaring.Bitmap) error {
@@ -104,19 +114,24 @@ func (c *coverReading) resolve(chunks *roaring.Bitmap) error {
 			unknown.Add(chunk)
 		}
 	}
-	var coverage *Coverage
+	var unindexed *Unindexed
 	var last invindex.File
-	var file *blobstore.Object
+	var file *datafile.File
 	for entry, err := range c.segment.Entries(c.ctx, unknown) {
-		if err == nil && coverage == nil {
-			coverage, err = c.coverage()
+		if err == nil && unindexed == nil {
+			unindexed, err = c.unindexed()
 		}
 		if err != nil {
 			return err
 		}
 		if name := entry.File.Name; name != last.Name {
-			if last, file = entry.File, leftOut; c.View.includes(name) && !coverage.Stale(name) && !c.earlier[name] {
-				file = new(dataset.Object(&entry.File))
+			last, file = entry.File, leftOut
+			if c.State.includes(name) && !unindexed.Stale(name) && !c.earlier[name] {
+				file, err = c.State.File(c.ctx, dataset.Object(&entry.File))
+			}
+			if err != nil {
+				c.report(dataset.NewProblem(name, err))
+				file = leftOut
 			}
 		}
 		c.files[entry.Chunk].Store(file)
@@ -124,17 +139,17 @@ func (c *coverReading) resolve(chunks *roaring.Bitmap) error {
 	return nil
 }
 
-// keepCurrent clears the rows whose files are dead, stale or not asked for.
-func (c *coverReading) keepCurrent(chunks []int64, keep []bool) error {
+// keepCurrent clears the rows that are deleted, or whose files are dead, stale or not asked for.
+func (c *coverReading) keepCurrent(rows *covering.Rows, keep []bool) error {
 	unknown := roaring.New()
-	for i, chunk := range chunks {
+	for i, chunk := range rows.Chunks {
 		if !keep[i] {
 			continue
 		}
 		if file := c.files[chunk].Load(); file == nil {
 			unknown.Add(uint32(chunk))
 		} else {
-			keep[i] = file != leftOut
+			keep[i] = file != leftOut && (file.Deleted == nil || !file.Deletes(rows.Numbers[i]))
 		}
 	}
 	if unknown.IsEmpty() {
@@ -143,33 +158,33 @@ func (c *coverReading) keepCurrent(chunks []int64, keep []bool) error {
 	if err := c.resolve(unknown); err != nil {
 		return err
 	}
-	return c.keepCurrent(chunks, keep)
+	return c.keepCurrent(rows, keep)
 }
 
 func (c *coverReading) visit(rows *covering.Rows, checker *checker, visitor Visitor) error {
 	if checker.among, checker.inBucket = nil, c.bucketed; c.bucketed {
 		checker.among = checker.bucketer.Among(rows, c.bucket)
 	}
-	m, err := checker.check(blobstore.Object{}, &rows.Batch)
+	m, err := checker.check(mixed, &rows.Batch)
 	if err != nil {
 		m, err = c.checkByFile(rows, checker)
 	}
 	if err != nil || m == nil {
 		return err
 	}
-	if err := c.keepCurrent(rows.Chunks, m.Keep); err != nil {
+	if err := c.keepCurrent(rows, m.Keep); err != nil {
 		return err
 	}
 	m.origin = func(i int) (blobstore.Object, int64) {
 		if rows.Numbers == nil {
-			return *c.files[rows.Chunks[i]].Load(), -1
+			return c.files[rows.Chunks[i]].Load().Object, -1
 		}
-		return *c.files[rows.Chunks[i]].Load(), rows.Numbers[i]
+		return c.files[rows.Chunks[i]].Load().Object, rows.Numbers[i]
 	}
-	if a := c.answer; !a.once {
-		a.update(func() {
+	if x := c.execution; !x.once {
+		x.update(func() {
 			for i, keep := range m.Keep {
-				m.Keep[i] = keep && a.claim(c.files[rows.Chunks[i]].Load(), rows.Numbers[i])
+				m.Keep[i] = keep && x.claim(&c.files[rows.Chunks[i]].Load().Object, rows.Numbers[i])
 			}
 		})
 	}
@@ -187,11 +202,11 @@ func (c *coverReading) visit(rows *covering.Rows, checker *checker, visitor Visi
 func (c *coverReading) checkByFile(rows *covering.Rows, checker *checker) (*Match, error) {
 	current := slices.Repeat([]bool{true}, rows.Batch.Rows)
 	copy(current, checker.among)
-	if err := c.keepCurrent(rows.Chunks, current); err != nil {
+	if err := c.keepCurrent(rows, current); err != nil {
 		return nil, err
 	}
 	checker.among = current
-	m, err := checker.check(blobstore.Object{}, &rows.Batch)
+	m, err := checker.check(mixed, &rows.Batch)
 	if err == nil {
 		return m, nil
 	}
@@ -200,7 +215,7 @@ func (c *coverReading) checkByFile(rows *covering.Rows, checker *checker) (*Matc
 	failure := func(from, to int) error {
 		checker.among = make([]bool, len(current))
 		copy(checker.among[from:to], current[from:to])
-		_, err := checker.check(blobstore.Object{}, &rows.Batch)
+		_, err := checker.check(mixed, &rows.Batch)
 		return err
 	}
 	for middle := end / 2; end-first > 1; middle = (first + end) / 2 {
@@ -210,5 +225,5 @@ func (c *coverReading) checkByFile(rows *covering.Rows, checker *checker) (*Matc
 			first = middle
 		}
 	}
-	return nil, haltError{fmt.Errorf("%s: %w", c.View.Dataset.Data.URL(c.files[rows.Chunks[first]].Load().Name), failure(first, end))}
+	return nil, haltError{fmt.Errorf("%s: %w", c.State.Dataset.Data.URL(c.files[rows.Chunks[first]].Load().Name), failure(first, end))}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -36,6 +37,8 @@ type Explanation struct {
 	// Rows estimates the indexed rows that match.
 	Rows     int64
 	Problems []dataset.Problem
+
+	used map[string]bool // the names of the indexes in Steps
 }
 
 // The steps that are not indexes.
@@ -46,24 +49,24 @@ const (
 
 // Explain describes the plan. It reads no user's file.
 func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
-	coverage, err := p.View.Coverage(ctx)
+	unindexed, err := p.State.Unindexed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e := &Explanation{Problems: coverage.Damaged}
+	e := &Explanation{Problems: unindexed.Damaged, used: map[string]bool{}}
 	for _, s := range p.Segments {
-		if live := s.Live(); p.View.Usable(s.Segment) {
+		if live := s.Live(); p.State.Usable(s.Segment) {
 			e.Total = Amount{Files: e.Total.Files + live.Files, Chunks: e.Total.Chunks + live.Chunks, Bytes: e.Total.Bytes + live.Bytes}
 		}
 		for _, step := range s.steps {
 			e.addStep(step)
 		}
 	}
-	for _, object := range coverage.Scans {
+	for _, object := range unindexed.Scans {
 		e.Scan = Amount{Files: e.Scan.Files + 1, Bytes: e.Scan.Bytes + object.Size, Requests: e.Scan.Requests + 1}
 	}
 	p.explainCovers(e)
-	stale, err := p.uncovered().measureParts(ctx, coverage, &e.Read)
+	stale, err := p.uncovered().measureParts(ctx, unindexed, &e.Read)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +75,10 @@ func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
 		left -= step.Removed
 	}
 	if other := left - stale - e.Read.Chunks; other > 0 {
-		e.addStep(step{narrowedStep, other, "files that are not asked for, or have no rows"})
+		e.addStep(step{[]string{narrowedStep}, other, "files that are not asked for, or have no rows"})
 	}
 	if stale > 0 {
-		e.addStep(step{listingStep, stale, "files that have changed or gone"})
+		e.addStep(step{[]string{listingStep}, stale, "files that have changed or gone"})
 	}
 	left = e.Total.Chunks
 	for i := range e.Steps {
@@ -86,11 +89,9 @@ func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
 	if e.Rows, informed, err = p.EstimateRows(ctx); err != nil {
 		return nil, err
 	}
-	for i := range p.View.Indexes {
-		index := &p.View.Indexes[i]
-		used := index.Kind == kinds.Statistics && informed || slices.ContainsFunc(e.Steps, func(s Step) bool {
-			return s.Index == index.Name || slices.Contains(strings.Split(s.Index, ", "), index.Name)
-		})
+	for i := range p.State.Indexes {
+		index := &p.State.Indexes[i]
+		used := e.used[index.Name] || index.Kind == kinds.Statistics && informed
 		if reason := p.whyNot(index, used); reason != "" {
 			e.Unused = append(e.Unused, Unused{index.Name, reason})
 		}
@@ -99,15 +100,19 @@ func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
 }
 
 func (e *Explanation) addStep(s step) {
-	at := slices.IndexFunc(e.Steps, func(own Step) bool { return own.Index == s.index })
+	for _, name := range s.indexes {
+		e.used[name] = true
+	}
+	title := strings.Join(s.indexes, ", ")
+	at := slices.IndexFunc(e.Steps, func(own Step) bool { return own.Index == title })
 	if at < 0 {
-		at, e.Steps = len(e.Steps), append(e.Steps, Step{Index: s.index, Detail: s.detail})
+		at, e.Steps = len(e.Steps), append(e.Steps, Step{Index: title, Detail: s.detail})
 	}
 	e.Steps[at].Removed += s.removed
 }
 
 // measureParts adds up what the plan reads, and counts the chunks that the listing rules out.
-func (p *Plan) measureParts(ctx context.Context, coverage *Coverage, read *Amount) (stale int64, err error) {
+func (p *Plan) measureParts(ctx context.Context, unindexed *Unindexed, read *Amount) (stale int64, err error) {
 	var mu sync.Mutex
 	columns := columnsOf(p.paths())
 	err = p.EachPart(ctx, func(part *Part) error {
@@ -115,7 +120,7 @@ func (p *Plan) measureParts(ctx context.Context, coverage *Coverage, read *Amoun
 		bytes, requests := measure(slices.Concat(ranges...))
 		mu.Lock()
 		defer mu.Unlock()
-		if chunks := int64(len(part.Chunks)); coverage.Stale(part.File.Name) {
+		if chunks := int64(len(part.Chunks)); unindexed.Stale(part.File.Name) {
 			stale += chunks
 		} else {
 			*read = Amount{read.Files + 1, read.Chunks + chunks, read.Bytes + bytes, read.Requests + requests}
@@ -149,23 +154,20 @@ func (p *Plan) whyNot(index *manifest.Index, used bool) string {
 	case used:
 		return ""
 	case index.Deleted != 0:
-		return "it is deleted; `chunkdex restore` brings it back"
+		return advice.Tag("it is deleted", advice.Restore)
 	case index.Kind == kinds.View:
 		return "views serve only SQL"
 	case !known:
 		return "it needs a newer release of chunkdex"
-	case p.View.Freshness.NoIndexes:
+	case p.State.Freshness.NoIndexes:
 		return "indexes are turned off"
 	case len(p.Segments) == 0:
 		return "no file is indexed yet"
-	case index.Kind == kinds.Key || index.Kind == kinds.Tokens:
-		return "the query does not look for values in " + index.Columns[0]
-	case index.Kind == kinds.Covering:
-		return "the other indexes left no chunk to read"
-	case p.Where == nil:
-		return "the query has no predicate"
-	case index.Kind == kinds.Statistics:
-		return "it has none of the predicate's columns, or no chunk was left"
+	}
+	for _, o := range p.offers {
+		if o.def.Number == index.Number && len(o.leaves) == 0 {
+			return o.whyNot
+		}
 	}
 	return "no chunk was left for it to judge"
 }

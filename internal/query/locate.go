@@ -11,6 +11,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -37,35 +38,14 @@ func (l Location) URI(data *blobstore.Store) string {
 	return data.URL(l.File.Name) + "#" + l.Span + "&v=" + strings.ReplaceAll(url.QueryEscape(l.File.Version), "+", "%20")
 }
 
-// Locate calls visit, from many goroutines, with the chunks that may match. It
-// reads no indexed file; unindexed ones it scans.
-func (p *Plan) Locate(ctx context.Context, a *Answer, visit func(Location) error) error {
-	r := p.newRun(ctx, a)
-	scan := func(f *reading) error {
-		matched := false
-		scan := datafile.Scan{
-			Store: p.View.Dataset.Data, Object: f.object, Options: p.View.Settings.Options,
-			Batch: r.visit(f, func(*Match) error { matched = true; return nil }),
-			EndChunk: func(name string, c chunks.Chunk) error {
-				format, _ := datafile.FormatNamed(name)
-				if !matched {
-					return nil
-				}
-				matched = false
-				if err := visit(locationOf(f.object, format, c)); err != nil {
-					return haltError{err}
-				}
-				return nil
-			},
-		}
-		return scan.Run(r.ctx)
-	}
+func (p *Plan) locate(ctx context.Context, x *Execution, visit func(Location) error) error {
+	r := p.newRun(ctx, x)
 	return r.execute(func(part *Part) error {
-		coverage, err := r.coverage()
-		if err != nil || coverage.Stale(part.File.Name) {
+		unindexed, err := r.unindexed()
+		if err != nil || unindexed.Stale(part.File.Name) {
 			return err
 		}
-		a.update(func() { a.given[part.File.Name], a.Chunks = true, a.Chunks+int64(len(part.Chunks)) })
+		x.update(func() { x.delivered[part.File.Name], x.Chunks = true, x.Chunks+int64(len(part.Chunks)) })
 		for _, c := range part.Chunks {
 			if err := visit(locationOf(dataset.Object(&part.File), part.Format, c)); err != nil {
 				r.abort(err)
@@ -73,9 +53,28 @@ func (p *Plan) Locate(ctx context.Context, a *Answer, visit func(Location) error
 			}
 		}
 		return nil
-	}, func(object blobstore.Object) error {
-		f := &reading{object: object}
-		return r.settle(f, scan(f), 0, scan)
+	}, func(f *reading) error { return r.scanChunks(f, visit) })
+}
+
+// scanChunks visits the chunks of an unindexed file that hold a match.
+func (r *run) scanChunks(f *reading, visit func(Location) error) error {
+	file, err := r.State.File(r.ctx, f.object)
+	if err != nil {
+		return err
+	}
+	matched := false
+	return file.Scan(r.ctx, datafile.Scan{
+		Batch: r.visit(f, file, func(*Match) error { matched = true; return nil }),
+		EndChunk: func(format chunks.Format, c chunks.Chunk) error {
+			if !matched {
+				return nil
+			}
+			matched = false
+			if err := visit(locationOf(f.object, format, c)); err != nil {
+				return haltError{err}
+			}
+			return nil
+		},
 	})
 }
 
@@ -88,7 +87,7 @@ func parseURI(data *blobstore.Store, uri string) (file blobstore.Object, span st
 	version, versionErr := url.QueryUnescape(version)
 	switch {
 	case !ok || nameErr != nil || versionErr != nil || version == "" || !strings.HasPrefix(span, "rows=") && !strings.HasPrefix(span, "bytes="):
-		return file, "", fmt.Errorf("%q is not a chunk's URI, such as `chunkdex locate` prints", uri)
+		return file, "", advice.With(advice.UseLocate, fmt.Errorf("%q is not a chunk's URI", uri))
 	case !within:
 		return file, "", fmt.Errorf("the chunk %q is not in %s", uri, data.URL(""))
 	}
@@ -98,31 +97,37 @@ func parseURI(data *blobstore.Store, uri string) (file blobstore.Object, span st
 // ReadChunk gives the rows of the chunk that a URI names. It fails with
 // blobstore.ErrChanged if the file is no longer at that version.
 func (e *Engine) ReadChunk(ctx context.Context, uri string, visit func(file blobstore.Object, row int64, record value.Value) error) error {
-	file, span, err := parseURI(e.Data, uri)
+	object, span, err := parseURI(e.Data, uri)
 	if err != nil {
 		return err
 	}
-	type found struct {
-		options chunks.Options
-		part    *Part
-	}
-	f, err := dataset.WithLatest(ctx, e.Dataset, func(s *dataset.Snapshot) (found, error) {
-		part, err := e.findChunk(ctx, s, file, span)
-		return found{s.Settings.Options, part}, err
+	var file *datafile.File
+	part, err := dataset.WithLatest(ctx, e.Dataset, func(s *dataset.Snapshot) (_ *Part, err error) {
+		file, err = s.File(ctx, object)
+		if err != nil {
+			return nil, err
+		}
+		return findChunk(ctx, s, object, span)
 	})
 	if err != nil {
 		return err
 	}
-	if f.part != nil {
-		file = dataset.Object(&f.part.File)
-		err = datafile.Read(ctx, e.Data, file, f.part.Format, f.part.Chunks, nil, func(b *value.Batch) (err error) {
+	visitLive := func(row int64, record value.Value) error {
+		if file.Deletes(row) {
+			return nil
+		}
+		return visit(file.Object, row, record)
+	}
+	if part != nil {
+		file.Size = part.File.Size
+		err = file.Read(ctx, part.Format, part.Chunks, nil, func(b *value.Batch) (err error) {
 			for i := 0; i < b.Rows && err == nil; i++ {
-				err = visit(file, b.FirstRow+int64(i), b.Row(i))
+				err = visitLive(b.FirstRow+int64(i), b.Row(i))
 			}
 			return err
 		})
 	} else {
-		err = e.scanForChunk(ctx, f.options, file, span, visit)
+		err = scanForChunk(ctx, file, span, visitLive)
 	}
 	if datafile.Moved(err) {
 		err = blobstore.ErrChanged
@@ -134,7 +139,7 @@ func (e *Engine) ReadChunk(ctx context.Context, uri string, visit func(file blob
 }
 
 // findChunk returns the indexed chunk with the given span, or nil.
-func (e *Engine) findChunk(ctx context.Context, s *dataset.Snapshot, file blobstore.Object, span string) (*Part, error) {
+func findChunk(ctx context.Context, s *dataset.Snapshot, file blobstore.Object, span string) (*Part, error) {
 	records, err := s.Find(ctx, []string{file.Name})
 	record := records[file.Name]
 	if err != nil || record.Version != file.Version || !s.Usable(record.Segment.Segment) {
@@ -142,7 +147,7 @@ func (e *Engine) findChunk(ctx context.Context, s *dataset.Snapshot, file blobst
 	}
 	segment := &SegmentPlan{Reader: record.Segment, Chunks: roaring.New()}
 	segment.Chunks.AddRange(uint64(record.FirstChunk), uint64(record.FirstChunk+record.Chunks))
-	for part, err := range (&Plan{View: &View{Snapshot: s}}).Parts(ctx, segment) {
+	for part, err := range (&Plan{State: &ReadState{Snapshot: s}}).Parts(ctx, segment) {
 		if err != nil {
 			return nil, err
 		}
@@ -157,43 +162,44 @@ func (e *Engine) findChunk(ctx context.Context, s *dataset.Snapshot, file blobst
 }
 
 // scanForChunk reads a chunk that the index does not have, from its file's start.
-func (e *Engine) scanForChunk(ctx context.Context, options chunks.Options, file blobstore.Object, span string, visit func(blobstore.Object, int64, value.Value) error) error {
-	now, err := e.Data.Stat(ctx, file.Name)
+func scanForChunk(ctx context.Context, file *datafile.File, span string, visit func(int64, value.Value) error) error {
+	now, err := file.Store.Stat(ctx, file.Name)
 	if err != nil {
 		return err
 	}
 	if now.Version != file.Version {
 		return blobstore.ErrChanged
 	}
+	file.Size = now.Size
 	var first, last int64
 	n, _ := fmt.Sscanf(span, "rows=%d-%d", &first, &last)
 	byRows := n == 2
 	var held []value.Value
-	scan := datafile.Scan{Store: e.Data, Object: now, Options: options}
+	var scan datafile.Scan
 	scan.Batch = func(b *value.Batch) (err error) {
 		for i := 0; i < b.Rows && err == nil; i++ {
 			switch row := b.FirstRow + int64(i); {
 			case !byRows:
 				held = append(held, b.Row(i))
 			case row >= first:
-				if err = visit(now, row, b.Row(i)); err == nil && row >= last {
+				if err = visit(row, b.Row(i)); err == nil && row >= last {
 					err = ErrStop
 				}
 			}
 		}
 		return err
 	}
-	scan.EndChunk = func(name string, c chunks.Chunk) (err error) {
-		if format, _ := datafile.FormatNamed(name); byRows || locationOf(now, format, c).Span != span {
+	scan.EndChunk = func(format chunks.Format, c chunks.Chunk) (err error) {
+		if byRows || locationOf(now, format, c).Span != span {
 			held = held[:0]
 			return nil
 		}
 		for i := 0; i < len(held) && err == nil; i++ {
-			err = visit(now, c.FirstRow+int64(i), held[i])
+			err = visit(c.FirstRow+int64(i), held[i])
 		}
 		return errors.Join(err, ErrStop)
 	}
-	if err := scan.Run(ctx); err != nil {
+	if err := file.Scan(ctx, scan); err != nil {
 		return err
 	}
 	return errors.New("the file has no such chunk; locate it again")

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
@@ -11,8 +12,7 @@ import (
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/index/covering"
-	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -22,81 +22,75 @@ import (
 // A Plan holds the chunks of each segment that no index has ruled out.
 type Plan struct {
 	Query
-	View     *View
+	State    *ReadState
 	Segments []*SegmentPlan
 
-	searches    []search
-	tree        *predicate.Node
-	leaves      []*predicate.Leaf
-	keyProbes   func() []uint64
-	tokenProbes func() ([][]uint64, int)
+	searching *predicate.Expr // true of the rows that hold one of Values; nil if there are none to look for
+	condition *predicate.Expr // searching AND Where
+	tree      *predicate.Node // of condition
+	question  index.Question
+	offers    []offer
 
-	coveringSearch func() covering.Search
-	bucketing      *Bucketing // if only one bucket is wanted
-	bucket         int
+	bucketing *Bucketing // if only one bucket is wanted
+	bucket    int
 }
 
 // A SegmentPlan is a plan's share of one segment.
 type SegmentPlan struct {
 	*invindex.Reader
 	Chunks *roaring.Bitmap
-	// Unindexed means that the index which the query needs does not cover the segment.
-	Unindexed bool
+	// FullScan means that the index which the query needs does not cover the segment.
+	FullScan bool
 
-	cover        *cover // read in place of Chunks, if it is not nil
-	steps        []step
-	incomparable []*predicate.Leaf
-	mu           sync.Mutex
-	reasons      map[string]string // why an index was passed over, by name
+	cover    *cover // read in place of Chunks, if it is not nil
+	steps    []step
+	warnings []string
+	mu       sync.Mutex
+	reasons  map[string]string // why an index was passed over, by name
 }
 
-// A step is what one index removed.
+// A step is what one index removed, or several that were searched together.
 type step struct {
-	index   string
+	indexes []string
 	removed int64
 	detail  string
 }
 
 // Plan asks the indexes which chunks may hold a match. It reads no indexed
 // file, and waits for the listing only to look for a column that they lack.
-func (v *View) Plan(ctx context.Context, q Query) (p *Plan, err error) {
-	p = &Plan{Query: q, View: v}
-	if p.searches, err = v.searches(&q); err != nil {
-		return nil, err
+func (state *ReadState) Plan(ctx context.Context, q Query) (p *Plan, err error) {
+	p = &Plan{Query: q, State: state}
+	if q.Values != nil {
+		searches, err := state.searches(&q)
+		if err != nil {
+			return nil, err
+		}
+		var tests []*predicate.Expr
+		for _, search := range searches {
+			search.Values = q.Values
+			tests = append(tests, predicate.Finds(&search))
+		}
+		p.searching = predicate.Or(tests...)
 	}
-	if q.Where != nil {
-		p.tree = q.Where.Plan()
-		p.leaves = leavesOf(p.tree)
-	}
-	p.keyProbes = sync.OnceValue(func() []uint64 { return q.Values.KeyProbes(v.Seed) })
-	p.tokenProbes = sync.OnceValues(func() ([][]uint64, int) { return q.Values.TokenProbes(v.Seed) })
-	p.coveringSearch = sync.OnceValue(p.newCoveringSearch)
+	p.condition = predicate.And(p.searching, q.Where)
+	p.tree = p.condition.Plan()
+	p.question = index.Question{Leaves: p.tree.Leaves(), Where: q.Where, Warm: state.warm, Share: state.share}
+	p.offers = p.gatherOffers()
 	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error { return p.check(ctx) })
+	g.Go(func() error { return p.validate(ctx) })
 	g.Go(func() (err error) {
-		p.Segments, err = dataset.EachSegment(ctx, v.Snapshot, p.planSegment)
+		p.Segments, err = dataset.EachSegment(ctx, state.Snapshot, p.planSegment)
 		return err
 	})
 	return p, g.Wait()
 }
 
-// indexOf returns the first active index of a kind that suits, or nil.
-func (p *Plan) indexOf(kind string, suits func(*manifest.Index) bool) *manifest.Index {
-	for _, index := range kinds.Active(p.View.Manifest) {
-		if index.Kind == kind && (suits == nil || suits(index)) {
-			return index
-		}
-	}
-	return nil
-}
-
 func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPlan, error) {
 	s := &SegmentPlan{Reader: r, Chunks: roaring.New(), reasons: map[string]string{}}
-	if !p.View.Usable(r.Segment) {
+	if !p.State.Usable(r.Segment) {
 		return s, nil
 	}
-	var byValues *roaring.Bitmap
-	var byKeys leafChunks
+	var byPostings []*verdict
 	var covers []*cover
 	g, gctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
@@ -104,14 +98,14 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		return err
 	})
 	g.Go(func() error {
-		if p.View.warm {
+		if p.State.warm {
 			return r.Warm(gctx)
 		}
 		return r.Prepare(gctx)
 	})
 	if r.Live().Problems > 0 {
 		g.Go(func() error {
-			_, err := r.Problems(gctx) // cached for Coverage
+			_, err := r.Problems(gctx) // cached for Unindexed
 			return err
 		})
 	}
@@ -120,41 +114,48 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		return err
 	})
 	g.Go(func() (err error) {
-		byValues, err = p.searchValues(gctx, s)
-		return err
-	})
-	g.Go(func() (err error) {
-		byKeys, err = p.searchLeaves(gctx, s)
+		byPostings, err = p.ask(gctx, s, true)
 		return err
 	})
 	if err := g.Wait(); err != nil {
 		return s, err
 	}
-	if byValues != nil {
-		s.narrow(p.searchNames(), "", byValues)
-	}
-	if p.tree != nil {
-		if err := p.applyPredicate(ctx, s, byKeys); err != nil {
+	p.applyPostings(s, byPostings)
+	if !s.Chunks.IsEmpty() {
+		if err := p.applyFacts(ctx, s, byPostings); err != nil {
 			return nil, err
 		}
 	}
-	s.Unindexed = p.Values != nil && byValues == nil || p.Values == nil && p.tree != nil && len(s.steps) == 0
+	s.FullScan = s.FullScan || p.Where != nil && len(s.steps) == 0
 	return s, p.chooseCover(ctx, s, covers)
 }
 
-// narrow keeps only the given chunks, and credits an index with the rest.
-func (s *SegmentPlan) narrow(index, detail string, keep *roaring.Bitmap) {
+// narrow keeps only the given chunks, and credits some indexes with the rest.
+func (s *SegmentPlan) narrow(indexes []string, detail string, keep *roaring.Bitmap) {
 	before := s.Chunks.GetCardinality()
 	if keep != nil {
 		s.Chunks.And(keep)
 	}
-	s.steps = append(s.steps, step{index, int64(before - s.Chunks.GetCardinality()), detail})
+	s.steps = append(s.steps, step{indexes, int64(before - s.Chunks.GetCardinality()), detail})
 }
 
-func (s *SegmentPlan) passOver(index *manifest.Index, reason string) {
+func (s *SegmentPlan) passOver(def *manifest.Index, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reasons[index.Name] = reason
+	s.reasons[def.Name] = cmp.Or(reason, s.reasons[def.Name])
+}
+
+// Pieces counts what a narrower query could skip: chunks or, where a covering
+// index is read in their place, its row groups.
+func (p *Plan) Pieces() (kept, all int64) {
+	for _, s := range p.Segments {
+		if c := s.cover; c != nil {
+			kept, all = kept+int64(len(c.groups)), all+int64(c.section.Groups())
+		} else {
+			kept, all = kept+int64(s.Chunks.GetCardinality()), all+s.Live().Chunks
+		}
+	}
+	return kept, all
 }
 
 // A Part is the chunks of one indexed file that a plan keeps.
@@ -175,7 +176,7 @@ func (p *Plan) Parts(ctx context.Context, s *SegmentPlan) iter.Seq2[*Part, error
 				yield(nil, err)
 				return
 			}
-			if entry.Rows == 0 || !p.View.includes(entry.File.Name) {
+			if entry.Rows == 0 || !p.State.includes(entry.File.Name) {
 				continue
 			}
 			if part == nil || part.File.Name != entry.File.Name {
@@ -189,7 +190,7 @@ func (p *Plan) Parts(ctx context.Context, s *SegmentPlan) iter.Seq2[*Part, error
 				}
 				part = &Part{File: entry.File, Format: format, Segment: s}
 			}
-			part.Chunks = append(part.Chunks, chunks.Chunk{FirstRow: entry.FirstRow, Rows: entry.Rows, Layout: entry.Layout, Locator: entry.Locator})
+			part.Chunks = append(part.Chunks, dataset.Chunk(&entry))
 		}
 		if part != nil {
 			yield(part, nil)

@@ -3,20 +3,16 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
-	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
-	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // A Query asks for the rows that hold any of Values, if that is not nil, and
@@ -37,87 +33,12 @@ type Query struct {
 	Unchecked bool
 }
 
-// A search is one column in which to look for a query's values.
-type search struct {
-	column string
-	tokens bool
-	index  *manifest.Index // nil if none serves it
-}
-
-// searches resolves a query's keys.
-func (v *View) searches(q *Query) (all []search, err error) {
-	if q.Values == nil {
-		return nil, nil
-	}
-	var known []search
-	for i := range v.Indexes {
-		if index := &v.Indexes[i]; index.Kind == kinds.Key || index.Kind == kinds.Tokens {
-			s := search{column: index.Columns[0], tokens: index.Kind == kinds.Tokens}
-			if _, usable := kinds.Of(index); usable && index.Deleted == 0 {
-				s.index = index
-			}
-			if known = append(known, s); len(q.Keys) == 0 && index.Deleted == 0 {
-				all = append(all, s)
-			}
-		}
-	}
-	for _, key := range q.Keys {
-		all = append(all, searchesOf(key, known)...)
-	}
-	if len(all) == 0 {
-		all = v.coveringSearches()
-	}
-	if len(all) == 0 {
-		return nil, errors.New("there is no key or token index to search; name a column with --key, or add an index with `chunkdex create DATA --key COLUMN`")
-	}
-	return all, nil
-}
-
-// searchesOf returns the searches of one column. A column that has had a token
-// index keeps the token rule while that index is deleted.
-func searchesOf(key string, known []search) []search {
-	on := func(column string) (found []search) {
-		for _, s := range known {
-			if value.Fold(s.column) == value.Fold(column) {
-				s.column = column
-				found = append(found, s)
-			}
-		}
-		return found
-	}
-	if found := on(key); found != nil {
-		return found
-	}
-	kind, column, _ := strings.Cut(key, ":")
-	if column == "" || kind != kinds.Key && kind != kinds.Tokens {
-		return []search{{column: key}}
-	}
-	for _, s := range on(column) {
-		if s.tokens == (kind == kinds.Tokens) {
-			return []search{s}
-		}
-	}
-	return []search{{column: column, tokens: kind == kinds.Tokens}}
-}
-
 // paths returns every column that the plan reads, or nil for all.
 func (p *Plan) paths() []string {
 	if p.Columns == nil {
 		return nil
 	}
-	return append(p.tested(), p.Columns...)
-}
-
-// tested returns the columns that decide whether a row matches.
-func (p *Plan) tested() []string {
-	paths := []string{}
-	for _, s := range p.searches {
-		paths = append(paths, s.column)
-	}
-	if p.Where != nil {
-		paths = append(paths, p.Where.Columns()...)
-	}
-	return paths
+	return append(append([]string{}, p.condition.Columns()...), p.Columns...)
 }
 
 func columnsOf(names []string) chunks.Columns {
@@ -133,25 +54,31 @@ func columnsOf(names []string) chunks.Columns {
 	}
 }
 
-// check makes sure that a misspelt column or literal is an error, and never
-// "no match". It looks in ever more places until one has the columns.
-func (p *Plan) check(ctx context.Context) error {
-	names := slices.Clone(p.Columns)
-	if p.Where != nil {
-		names = append(names, p.Where.Columns()...)
-	}
+// holdsKeys reports whether an index that serves a leaf has keys, which shows
+// at no cost that the leaf's column exists.
+func (p *Plan) holdsKeys(leaf *predicate.Leaf) bool {
+	return slices.ContainsFunc(p.offers, func(o offer) bool {
+		hasKeys := func(segment invindex.Segment) bool { return segment.Traits(o.def.Number) != 0 }
+		return slices.Contains(o.leaves, leaf) && slices.ContainsFunc(p.State.Segments, hasKeys)
+	})
+}
+
+// validate makes sure that a misspelt column or literal is an error, and never "no match".
+func (p *Plan) validate(ctx context.Context) error {
+	names := slices.Concat(p.Columns, p.Where.Columns())
 	// Of all the indexes, some column must exist; of those asked for, each.
+	searches := p.searching.Plan().Leaves()
 	var anyOf []string
-	for _, s := range p.searches {
-		holdsKeys := s.index != nil && slices.ContainsFunc(p.View.Segments, func(segment invindex.Segment) bool { return segment.Traits(s.index.Number) != 0 })
+	for _, search := range searches {
 		switch {
-		case len(p.Keys) == 0 && !holdsKeys:
-			anyOf = append(anyOf, s.column)
-		case !holdsKeys:
-			names = append(names, s.column)
+		case p.holdsKeys(search):
+		case len(p.Keys) == 0:
+			anyOf = append(anyOf, search.Column())
+		default:
+			names = append(names, search.Column())
 		}
 	}
-	if len(anyOf) < len(p.searches) {
+	if len(anyOf) < len(searches) {
 		anyOf = nil
 	}
 	if p.Unchecked || len(names)+len(anyOf) == 0 {
@@ -170,39 +97,41 @@ func (p *Plan) check(ctx context.Context) error {
 			return held
 		})
 	}
-	return p.judge(ctx, verdict)
+	return p.validateColumns(ctx, verdict)
 }
 
-func (p *Plan) judge(ctx context.Context, verdict func(*schema.Schema) error) error {
-	v := p.View
+// validateColumns looks in ever more places until it has columns that pass: the
+// largest segment, all segments, and then the files that no segment answers for.
+func (p *Plan) validateColumns(ctx context.Context, verdict func(*schema.Schema) error) error {
+	state := p.State
 	passes := func(columns *schema.Schema) bool { return len(columns.Columns) > 0 && verdict(columns) == nil }
-	if len(v.Readers) > 1 {
-		largest := slices.MaxFunc(v.Readers, func(a, b *invindex.Reader) int { return cmp.Compare(a.Counts.Rows, b.Counts.Rows) })
-		if columns, err := largest.Schema(ctx); err != nil || v.Usable(largest.Segment) && passes(columns) {
+	if len(state.Readers) > 1 {
+		largest := slices.MaxFunc(state.Readers, func(a, b *invindex.Reader) int { return cmp.Compare(a.Counts.Rows, b.Counts.Rows) })
+		if columns, err := largest.Schema(ctx); err != nil || state.Usable(largest.Segment) && passes(columns) {
 			return err
 		}
 	}
-	columns, err := v.Snapshot.Schema(ctx)
+	columns, err := state.Snapshot.Schema(ctx)
 	if err != nil || passes(columns) {
 		return err
 	}
-	coverage, err := v.Coverage(ctx)
+	unindexed, err := state.Unindexed(ctx)
 	if err != nil {
 		return err
 	}
-	var unindexed int64
-	for _, object := range coverage.Scans {
-		unindexed += object.Size
+	var bytes int64
+	for _, object := range unindexed.Scans {
+		bytes += object.Size
 	}
-	if p.MaxScan != nil && unindexed > *p.MaxScan {
+	if p.MaxScan != nil && bytes > *p.MaxScan {
 		return nil // the answer will be incomplete, and say so
 	}
-	unread, err := v.Dataset.Sample(ctx, columns, v.Settings.Options, syncx.Values(coverage.Scans), func() bool { return passes(columns) })
+	unread, err := state.Dataset.Sample(ctx, state.Snapshot, columns, syncx.Values(unindexed.Scans), func() bool { return passes(columns) })
 	if err != nil {
 		return err
 	}
-	if len(coverage.Damaged) > 0 {
-		unread = coverage.Damaged[0]
+	if len(unindexed.Damaged) > 0 {
+		unread = unindexed.Damaged[0]
 	}
 	return unread.Qualify(verdict(columns))
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
@@ -24,108 +26,89 @@ const taskBytes = 8 << 20
 // ErrStop, returned by a visitor, ends a run without failing it.
 var ErrStop = errors.New("no more rows are wanted")
 
-const changedWhileRead = "it changed while it was being read; ask again"
-
-var errSuperseded = errors.New("the file has changed, and is read afresh")
+var (
+	errChangedWhileRead = errors.New("it changed while it was being read; ask again")
+	errPastScanLimit    = advice.With(advice.RaiseScanLimit, errors.New("no index narrows it down, and reading it would pass the limit on scanning"))
+	errSuperseded       = errors.New("the file has changed, and is read afresh")
+)
 
 // A Visitor takes the matches of one stretch of one file, in order, or of a covering index.
 type Visitor func(*Match) error
 
-// An Answer is the progress of one query over all its attempts. It lets a query
-// begin again on a newer version without giving a file's rows twice. The zero
-// Answer is ready; read its figures only after the run.
-type Answer struct {
-	Version  int64
-	Files    int64 // that were read
-	Chunks   int64 // of indexed files
-	Scanned  int64 // files that no index narrowed down
-	Warnings []string
-
-	mu        sync.Mutex
-	given     map[string]bool // files of which rows have been given out
-	partly    map[string]*givenRows
-	once      bool // there will be no other attempt
-	problems  map[string]string
-	scanBytes int64
-}
-
 // Run gives the matching rows to visitors, on many goroutines.
 func (p *Plan) Run(ctx context.Context, newVisitor func() Visitor) error {
-	return p.Resume(ctx, &Answer{once: true}, newVisitor)
+	return p.readRows(ctx, &Execution{once: true}, newVisitor)
 }
 
-// Resume is Run, leaving out the files that an earlier attempt answered for.
-func (p *Plan) Resume(ctx context.Context, a *Answer, newVisitor func() Visitor) error {
-	r := p.uncovered().newRun(ctx, a)
+// readRows is Run, leaving out the files that an earlier attempt answered for.
+func (p *Plan) readRows(ctx context.Context, x *Execution, newVisitor func() Visitor) error {
+	r := p.uncovered().newRun(ctx, x)
 	r.covered = slices.DeleteFunc(slices.Clone(p.Segments), func(s *SegmentPlan) bool { return s.cover == nil })
 	r.columns, r.newVisitor = columnsOf(p.paths()), newVisitor
-	return r.execute(r.readPart, r.scanFile)
+	return r.execute(r.readPart, r.scanRows)
 }
 
 // A run is one attempt at an answer.
 type run struct {
 	*Plan
-	answer     *Answer
+	execution  *Execution
 	earlier    map[string]bool // files that earlier attempts answered for
 	covered    []*SegmentPlan  // read through covering indexes, beside the plan's own
 	columns    chunks.Columns
 	newVisitor func() Visitor
 
-	ctx      context.Context
-	abort    context.CancelCauseFunc
-	gate     *datafile.Gate
-	tasks    sync.WaitGroup
-	coverage func() (*Coverage, error)
+	ctx       context.Context
+	abort     context.CancelCauseFunc
+	gate      *datafile.Gate
+	tasks     sync.WaitGroup
+	unindexed func() (*Unindexed, error)
 }
 
-func (p *Plan) newRun(ctx context.Context, a *Answer) *run {
-	r := &run{Plan: p, answer: a, earlier: map[string]bool{}, gate: datafile.NewGate(p.View.Dataset.Concurrency)}
+func (p *Plan) newRun(ctx context.Context, x *Execution) *run {
+	r := &run{Plan: p, execution: x, gate: datafile.NewGate(p.State.Dataset.Concurrency)}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
-	r.coverage = syncx.Once(func() (*Coverage, error) { return p.View.Coverage(r.ctx) })
-	problems := map[string]string{}
-	for name := range a.given {
-		if r.earlier[name] = true; a.problems[name] != "" {
-			problems[name] = a.problems[name]
-		}
+	r.unindexed = syncx.Once(func() (*Unindexed, error) { return p.State.Unindexed(r.ctx) })
+	if x.delivered == nil {
+		x.delivered, x.problems = map[string]bool{}, map[string]dataset.Problem{}
 	}
-	if a.given == nil {
-		a.given = map[string]bool{}
-	}
-	a.Version, a.problems, a.scanBytes = p.View.Version, problems, 0
+	// The other files' problems are met afresh, if they still have them.
+	maps.DeleteFunc(x.problems, func(name string, _ dataset.Problem) bool { return !x.delivered[name] })
+	r.earlier, x.scanBytes = maps.Clone(x.delivered), 0
 	return r
 }
 
 // execute starts work on the indexed parts at once, and on the unindexed files
 // as soon as the listing tells of them. A failure to read the index lets the
 // files that were begun finish, so that another attempt can leave them out.
-func (r *run) execute(indexed func(*Part) error, unindexed func(blobstore.Object) error) error {
+func (r *run) execute(readPart func(*Part) error, scan func(*reading) error) error {
 	defer r.abort(nil)
-	var coverage *Coverage
-	var coverageErr error
+	var unindexed *Unindexed
+	var listingErr error
 	var listing sync.WaitGroup
 	listing.Go(func() {
-		if coverage, coverageErr = r.coverage(); coverageErr != nil {
-			r.abort(coverageErr) // nothing can have been given out
+		if unindexed, listingErr = r.unindexed(); listingErr != nil {
+			r.abort(listingErr) // nothing can have been given out
 			return
 		}
-		for _, damaged := range coverage.Damaged {
-			r.report(damaged.Name, damaged.Reason)
+		for _, damaged := range unindexed.Damaged {
+			r.report(damaged)
 		}
-		for _, object := range coverage.Scans {
+		for _, object := range unindexed.Scans {
 			if !r.earlier[object.Name] && r.mayScan(object.Name, object.Size) {
-				r.start(object.Size, func() error { return unindexed(object) })
+				f := &reading{object: object}
+				r.start(object.Size, func() error { return r.settle(f, scan(f), 0, scan) })
 			}
 		}
 	})
 	var coverErr error
 	listing.Go(func() {
-		r.readCovers(func(err error) { r.answer.update(func() { coverErr = cmp.Or(coverErr, err) }) })
+		r.readCovers(func(err error) { r.execution.update(func() { coverErr = cmp.Or(coverErr, err) }) })
 	})
 	err := r.EachPart(r.ctx, func(part *Part) error {
 		if r.earlier[part.File.Name] {
 			return nil
 		}
-		return indexed(part)
+		return readPart(part)
 	})
 	listing.Wait()
 	r.tasks.Wait()
@@ -133,8 +116,13 @@ func (r *run) execute(indexed func(*Part) error, unindexed func(blobstore.Object
 	if err != nil && !errors.Is(err, ErrStop) {
 		return err
 	}
-	r.answer.Warnings = slices.Concat(r.answer.Warnings, coverage.Warnings, r.comparisonWarnings())
-	return r.answer.incomplete()
+	var warnings []string
+	for _, s := range r.Segments {
+		warnings = append(warnings, s.warnings...)
+	}
+	slices.Sort(warnings)
+	r.execution.Warnings = slices.Concat(r.execution.Warnings, unindexed.Warnings, slices.Compact(warnings))
+	return r.execution.incomplete()
 }
 
 // start runs a task once there is room for it. Its error ends the run.
@@ -151,36 +139,26 @@ func (r *run) start(size int64, task func() error) {
 	})
 }
 
-func (a *Answer) update(change func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	change()
+func (r *run) report(p dataset.Problem) {
+	r.execution.update(func() { r.execution.problems[p.Name] = p })
 }
 
-func (r *run) report(name, reason string) {
-	r.answer.update(func() { r.answer.problems[name] = reason })
-}
-
-func (a *Answer) incomplete() error {
-	if len(a.problems) == 0 {
+func (x *Execution) incomplete() error {
+	if len(x.problems) == 0 {
 		return nil
 	}
-	e := &IncompleteError{}
-	for name, reason := range a.problems {
-		e.Problems = append(e.Problems, dataset.Problem{Name: name, Reason: reason})
-	}
-	slices.SortFunc(e.Problems, func(x, y dataset.Problem) int { return strings.Compare(x.Name, y.Name) })
-	return e
+	byName := func(a, b dataset.Problem) int { return strings.Compare(a.Name, b.Name) }
+	return &IncompleteError{slices.SortedFunc(maps.Values(x.problems), byName)}
 }
 
 // mayScan counts unindexed reading against the cap, and names a file that would pass it.
 func (r *run) mayScan(name string, size int64) (allowed bool) {
-	a := r.answer
-	a.update(func() {
-		if allowed = r.MaxScan == nil || a.scanBytes+size <= *r.MaxScan; allowed {
-			a.scanBytes, a.Scanned = a.scanBytes+size, a.Scanned+1
+	x := r.execution
+	x.update(func() {
+		if allowed = r.MaxScan == nil || x.scanBytes+size <= *r.MaxScan; allowed {
+			x.scanBytes, x.Scanned = x.scanBytes+size, x.Scanned+1
 		} else {
-			a.problems[name] = "no index narrows it down, and reading it would pass --max-scan; run `chunkdex refresh`, or index the column"
+			x.problems[name] = dataset.NewProblem(name, errPastScanLimit)
 		}
 	})
 	return allowed
@@ -190,29 +168,29 @@ func (r *run) mayScan(name string, size int64) (allowed bool) {
 type reading struct {
 	object  blobstore.Object
 	indexed bool
-	moved   bool // guarded by the answer's lock
+	moved   bool // guarded by the execution's lock
 }
 
 // A haltError is a failure of the query itself, and not of the file that was being read.
 type haltError struct{ error }
 
 // visit returns what checks a file's batches and gives out the matches.
-func (r *run) visit(f *reading, visitor Visitor) func(*value.Batch) error {
+func (r *run) visit(f *reading, file *datafile.File, visitor Visitor) func(*value.Batch) error {
 	checker := r.newChecker()
 	return func(b *value.Batch) error {
-		match, checkErr := checker.check(f.object, b)
+		match, checkErr := checker.check(file, b)
 		if checkErr == nil && match == nil {
 			return r.ctx.Err()
 		}
-		coverage, err := r.coverage()
+		unindexed, err := r.unindexed()
 		if err != nil {
 			return haltError{err}
 		}
-		superseded := f.indexed && coverage.Stale(f.object.Name)
-		r.answer.update(func() {
+		superseded := f.indexed && unindexed.Stale(f.object.Name)
+		r.execution.update(func() {
 			if superseded = superseded || f.moved; !superseded {
-				if r.answer.given[f.object.Name] = true; match != nil {
-					r.answer.dropGiven(match)
+				if r.execution.delivered[f.object.Name] = true; match != nil {
+					r.execution.dropDelivered(match)
 				}
 			}
 		})
@@ -220,7 +198,7 @@ func (r *run) visit(f *reading, visitor Visitor) func(*value.Batch) error {
 			return errSuperseded
 		}
 		if checkErr != nil {
-			return haltError{fmt.Errorf("%s: %w", r.View.Dataset.Data.URL(f.object.Name), checkErr)}
+			return haltError{fmt.Errorf("%s: %w", r.State.Dataset.Data.URL(f.object.Name), checkErr)}
 		}
 		if err := visitor(match); err != nil {
 			return haltError{err}
@@ -235,18 +213,21 @@ func (r *run) readPart(part *Part) error {
 	if err != nil {
 		return err
 	}
-	if part.Segment.Unindexed && r.MaxScan != nil {
-		if coverage, err := r.coverage(); err != nil || coverage.Stale(part.File.Name) {
+	if part.Segment.FullScan && r.MaxScan != nil {
+		if unindexed, err := r.unindexed(); err != nil || unindexed.Stale(part.File.Name) {
 			return err
 		}
 	}
-	if total, _ := measure(slices.Concat(ranges...)); part.Segment.Unindexed && !r.mayScan(part.File.Name, total) {
+	if total, _ := measure(slices.Concat(ranges...)); part.Segment.FullScan && !r.mayScan(part.File.Name, total) {
 		return nil
 	}
-	r.answer.update(func() { r.answer.Files, r.answer.Chunks = r.answer.Files+1, r.answer.Chunks+int64(len(part.Chunks)) })
+	r.execution.update(func() {
+		r.execution.Files, r.execution.Chunks = r.execution.Files+1, r.execution.Chunks+int64(len(part.Chunks))
+	})
 	f := &reading{object: dataset.Object(&part.File), indexed: true}
 	// Chunks of compressed text may share a point to resume from, so they stay together.
-	divisible := alone || part.Format.Name() != "text"
+	resuming, is := part.Format.(interface{ SharesResumePoints() bool })
+	divisible := alone || !is || !resuming.SharesResumePoints()
 	for first, end, size := 0, 1, int64(0); end <= len(part.Chunks); end++ {
 		own, _ := measure(ranges[end-1])
 		if size += own; end < len(part.Chunks) {
@@ -259,8 +240,11 @@ func (r *run) readPart(part *Part) error {
 		}
 		wanted := part.Chunks[first:end]
 		r.start(size, func() error {
-			err := datafile.Read(r.ctx, r.View.Dataset.Data, f.object, part.Format, wanted, r.columns, r.visit(f, r.newVisitor()))
-			return r.settle(f, err, 0, r.scanOnce)
+			file, err := r.State.File(r.ctx, f.object)
+			if err == nil {
+				err = file.Read(r.ctx, part.Format, wanted, r.columns, r.visit(f, file, r.newVisitor()))
+			}
+			return r.settle(f, err, 0, r.scanRows)
 		})
 		first, size = end, 0
 	}
@@ -274,18 +258,13 @@ func sharedBytes(a, b []wire.Range) int64 {
 	return max(first+second-both, 0)
 }
 
-func (r *run) scanFile(object blobstore.Object) error {
-	f := &reading{object: object}
-	return r.settle(f, r.scanOnce(f), 0, r.scanOnce)
-}
-
-func (r *run) scanOnce(f *reading) error {
-	r.answer.update(func() { r.answer.Files++ })
-	scan := datafile.Scan{
-		Store: r.View.Dataset.Data, Object: f.object, Options: r.View.Settings.Options,
-		Columns: r.columns, Batch: r.visit(f, r.newVisitor()),
+func (r *run) scanRows(f *reading) error {
+	r.execution.update(func() { r.execution.Files++ })
+	file, err := r.State.File(r.ctx, f.object)
+	if err != nil {
+		return err
 	}
-	return scan.Run(r.ctx)
+	return file.Scan(r.ctx, datafile.Scan{Columns: r.columns, Batch: r.visit(f, file, r.newVisitor())})
 }
 
 // settle deals with how the reading of a file ended. A file that has changed
@@ -304,24 +283,24 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 		return err
 	}
 	name := f.object.Name
-	coverage, coverageErr := r.coverage()
-	if coverageErr != nil || f.indexed && coverage.Stale(name) {
-		return coverageErr
+	unindexed, listingErr := r.unindexed()
+	if listingErr != nil || f.indexed && unindexed.Stale(name) {
+		return listingErr
 	}
 	if !datafile.Moved(err) {
-		r.report(name, err.Error())
+		r.report(dataset.NewProblem(name, err))
 		return nil
 	}
 	var first, given bool
-	r.answer.update(func() { first, given, f.moved = !f.moved, r.answer.given[name], true })
+	r.execution.update(func() { first, given, f.moved = !f.moved, r.execution.delivered[name], true })
 	if !first {
 		return nil
 	}
 	if given || tries == dataset.MaxAttempts {
-		r.report(name, changedWhileRead)
+		r.report(dataset.NewProblem(name, errChangedWhileRead))
 		return nil
 	}
-	now, err := r.View.Dataset.Stat(r.ctx, r.View.Manifest, name)
+	now, err := r.State.Dataset.Stat(r.ctx, r.State.Manifest, name)
 	again := &reading{object: now}
 	switch {
 	case err != nil:
@@ -338,12 +317,12 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 // warnMoved tells of a file that is no longer as a version holds it.
 func (r *run) warnMoved(name, how string) {
 	const most = 10
-	if a := r.answer; !r.View.Freshness.lists() {
-		a.update(func() {
-			if len(a.Warnings) < most {
-				a.Warnings = append(a.Warnings, fmt.Sprintf("%s may have matched in version %d, but %s", r.View.Dataset.Data.URL(name), a.Version, how))
-			} else if len(a.Warnings) == most {
-				a.Warnings = append(a.Warnings, "more files have changed or gone; run `chunkdex refresh`")
+	if x := r.execution; !r.State.Freshness.lists() {
+		x.update(func() {
+			if len(x.Warnings) < most {
+				x.Warnings = append(x.Warnings, fmt.Sprintf("%s may have matched in version %d, but %s", r.State.Dataset.Data.URL(name), r.State.Version, how))
+			} else if len(x.Warnings) == most {
+				x.Warnings = append(x.Warnings, advice.Tag("more files have changed or gone", advice.Refresh))
 			}
 		})
 	}

@@ -10,14 +10,13 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
-	"github.com/chunkdex/chunkdex/internal/output"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
 func (s *Session) print(lines []string) error {
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(s.Explain, output.Escape(line)); err != nil {
+		if err := s.Explain(line); err != nil {
 			return err
 		}
 	}
@@ -92,7 +91,7 @@ func (sc *scan) describe(cost *query.Explanation) []string {
 			add("%s: not used: %s", unused.Index, unused.Reason)
 		}
 	}
-	if t.view.Version == 0 {
+	if t.state.Version == 0 {
 		add("it has no index")
 	} else if !t.noIndexes {
 		add("reads %d of %d chunks: %d bytes in %d requests", cost.Read.Chunks, cost.Total.Chunks, cost.Read.Bytes, cost.Read.Requests)

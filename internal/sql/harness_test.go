@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -129,7 +130,10 @@ func (l *lake) exec(script string) { l.Helper(); l.rows(l.session(Options{}), sc
 func (l *lake) explain(s *Session, query string) string {
 	l.Helper()
 	var plan strings.Builder
-	s.Explain = &plan
+	s.Explain = func(line string) error {
+		_, err := fmt.Fprintln(&plan, hint.Text(line))
+		return err
+	}
 	defer func() { s.Explain = nil }()
 	l.rows(s, query)
 	return plan.String()

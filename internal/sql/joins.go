@@ -33,7 +33,7 @@ type lookup struct {
 
 // indexOn reports whether an index finds a column's values.
 func (t *table) indexOn(column int) bool {
-	for _, index := range kinds.Active(t.view.Manifest) {
+	for _, index := range kinds.Active(t.state.Manifest) {
 		if (index.Kind == kinds.Key || index.Kind == kinds.Covering) && value.Fold(index.Columns[0]) == value.Fold(t.columns[column].stored) {
 			return true
 		}
@@ -134,8 +134,8 @@ func (l lookup) whyNot(ctx context.Context) (string, error) {
 // rowsPerValue takes a column for unique unless statistics say otherwise.
 func (t *table) rowsPerValue(ctx context.Context, column int) (float64, error) {
 	var rows, distinct int64
-	for _, r := range t.view.Readers {
-		sketch, err := t.view.Sketch(ctx, r, t.columns[column].stored)
+	for _, r := range t.state.Readers {
+		sketch, err := t.state.Sketch(ctx, r, t.columns[column].stored)
 		if err != nil {
 			return 0, err
 		}

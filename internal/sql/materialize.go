@@ -102,7 +102,7 @@ func (s *Session) refreshView(ctx context.Context, old *storedView) error {
 
 func (s *Session) build(ctx context.Context, v *storedView) error {
 	for i, t := range v.tables {
-		if t.view.Version == 0 {
+		if t.state.Version == 0 {
 			return fmt.Errorf("it is kept in its tables' indexes, and %s has none; make one with `chunkdex create %s`", t.name, t.dataset.Data.URL(""))
 		}
 		if _, err := placeOf(t.indexes, v.name); err != nil {
@@ -147,11 +147,11 @@ func (s *Session) checkInputs(ctx context.Context, v *storedView) error {
 		if len(t.problems) > 0 {
 			return errors.New("it would lack rows, so it was not stored")
 		}
-		now, err := (&query.Engine{Dataset: t.dataset}).View(ctx, query.Freshness{})
+		now, err := (&query.Engine{Dataset: t.dataset}).State(ctx, query.Freshness{})
 		if err != nil {
 			return err
 		}
-		if digest, err := now.Digest(); err != nil || digest != t.digest {
+		if digest, err := now.Digest(ctx); err != nil || digest != t.digest {
 			return errors.Join(err, fmt.Errorf("the files of %s changed while it was being built; run the statement again", t.name))
 		}
 	}
@@ -186,7 +186,7 @@ func (s *Session) commitView(ctx context.Context, t *table, v *storedView, file 
 		}
 		if object.Name == "" || !parent.Admits(base) {
 			// A purge also raises the fence, and must not be undone by rows that were read before it.
-			if parent.Fence > t.view.Version {
+			if parent.Fence > t.state.Version {
 				if err := s.checkInputs(ctx, v); err != nil {
 					return nil, err
 				}

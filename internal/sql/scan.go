@@ -95,7 +95,7 @@ func (sc *scan) planFor(ctx context.Context, columns []int) (*query.Plan, error)
 	for _, i := range columns {
 		names = append(names, sc.table.columns[i].stored)
 	}
-	return sc.table.view.Plan(ctx, query.Query{Where: sc.where(), Columns: names, Unchecked: true})
+	return sc.table.state.Plan(ctx, query.Query{Where: sc.where(), Columns: names, Unchecked: true})
 }
 
 func (sc *scan) replan(ctx context.Context) (err error) {
@@ -104,7 +104,7 @@ func (sc *scan) replan(ctx context.Context) (err error) {
 	}
 	sc.rows, sc.informed, err = sc.plan.EstimateRows(ctx)
 	unindexed := sc.table.unindexedRows()
-	if indexed := sc.table.view.Live().Rows; indexed > 0 && sc.informed {
+	if indexed := sc.table.state.Live().Rows; indexed > 0 && sc.informed {
 		unindexed = int64(float64(unindexed) * float64(sc.rows) / float64(indexed))
 	}
 	sc.rows, sc.cost = sc.rows+unindexed, nil

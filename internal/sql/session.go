@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -32,8 +31,8 @@ type Table struct {
 type Options struct {
 	// NoIndexes scans every file, and reads no segment and no view.
 	NoIndexes bool
-	// Explain, if set, is given each statement's plan, and the statement is not run.
-	Explain io.Writer
+	// Explain, if set, is given the lines of each statement's plan, and the statement is not run.
+	Explain func(line string) error
 	// Notice is given warnings, and word of what was stored.
 	Notice func(string)
 }
@@ -111,7 +110,7 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 	// DuckDB starts, and parses, while the first requests are under way.
 	ahead, cancel := context.WithCancel(ctx)
 	for _, t := range s.tables {
-		if t.view == nil && syntax.Mentions(statements[0], t.name) {
+		if t.state == nil && syntax.Mentions(statements[0], t.name) {
 			t.startLooking(ahead, statements[0])
 		}
 	}
@@ -192,8 +191,8 @@ func (s *Session) mend(ctx context.Context, err error) (mended bool) {
 		case errors.Is(err, duck.ErrRange) && slices.Contains(t.columns, misfit.column) && !t.coarse[misfit.stored]:
 			s.Notice(fmt.Sprintf("column %q holds times outside the years 1678 to 2261, so it is read in microseconds", misfit.Name))
 			t.coarse[misfit.stored], t.syntax, mended = true, nil, true
-		case t.dataset.SnapshotExpired(ctx, t.view.Manifest, err):
-			t.view, t.syntax, mended = nil, nil, true
+		case t.dataset.SnapshotExpired(ctx, t.state.Manifest, err):
+			t.state, t.syntax, mended = nil, nil, true
 		}
 	}
 	clear(s.parsed)

@@ -24,7 +24,7 @@ type table struct {
 	ahead     sync.WaitGroup // reads that nothing has asked for yet
 
 	looking chan error // set while the next four are being found
-	view    *query.View
+	state   *query.ReadState
 	found   *query.Columns
 	digest  string
 	indexes []manifest.Index // the view's, with the session's own changes
@@ -51,18 +51,18 @@ func (t *table) report(problems []dataset.Problem) {
 // Beside that it fetches what a statement, unless empty, is likely to need.
 func (t *table) look(ctx context.Context, statement string) error {
 	engine := &query.Engine{Dataset: t.dataset}
-	err := engine.With(ctx, query.Freshness{WithoutIndex: true, NoIndexes: t.noIndexes}, func(attempt context.Context, v *query.View) (err error) {
+	err := engine.With(ctx, query.Freshness{WithoutIndex: true, NoIndexes: t.noIndexes}, func(attempt context.Context, v *query.ReadState) (err error) {
 		if statement != "" && !t.noIndexes {
 			t.fetchAhead(ctx, v, statement)
 		}
 		if t.found, err = v.Columns(attempt); err == nil {
-			t.digest, err = v.Digest()
+			t.digest, err = v.Digest(attempt)
 		}
-		t.view, t.indexes = v, v.Indexes
+		t.state, t.indexes = v, v.Indexes
 		return err
 	})
 	if err != nil {
-		t.view = nil
+		t.state = nil
 		return fmt.Errorf("table %s: %w", t.name, err)
 	}
 	t.report(t.found.Problems)
@@ -70,7 +70,7 @@ func (t *table) look(ctx context.Context, statement string) error {
 }
 
 // fetchAhead spares planning its round trips. A failure is met again by whoever needs the bytes.
-func (t *table) fetchAhead(ctx context.Context, v *query.View, statement string) {
+func (t *table) fetchAhead(ctx context.Context, v *query.ReadState, statement string) {
 	for _, r := range v.Readers {
 		t.ahead.Go(func() { _ = r.Preload(ctx) })
 	}
@@ -94,7 +94,7 @@ func (t *table) awaitLook() (err error) {
 // open makes tables known to DuckDB.
 func (s *Session) open(ctx context.Context, tables []*table) (err error) {
 	for _, t := range tables {
-		if t.looking == nil && t.view == nil {
+		if t.looking == nil && t.state == nil {
 			t.startLooking(ctx, "")
 		}
 	}
@@ -116,7 +116,7 @@ func (s *Session) open(ctx context.Context, tables []*table) (err error) {
 }
 
 func (s *Session) register(ctx context.Context, t *table) error {
-	changes, err := t.view.Changes()
+	changes, err := t.state.Changes()
 	if err != nil {
 		return err
 	}
@@ -137,19 +137,19 @@ func (s *Session) register(ctx context.Context, t *table) error {
 		}
 	}
 	t.whole = s.newScan(ctx, t, &syntax.Scan{Table: t.syntax, Alias: t.name, Wildcard: true})
-	t.whole.rows = t.view.Live().Rows + t.unindexedRows()
+	t.whole.rows = t.state.Live().Rows + t.unindexedRows()
 	return s.db.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW memory.main.%s AS FROM %s(%d)", duck.Name(t.name), duck.ScanFunction, s.db.Add(t.whole)))
 }
 
 // unindexedRows guesses from the files' sizes.
 func (t *table) unindexedRows() (rows int64) {
 	const usualRowBytes = 100
-	changes, err := t.view.Changes()
+	changes, err := t.state.Changes()
 	if err != nil {
 		return 0
 	}
 	rowBytes := int64(usualRowBytes)
-	if live := t.view.Live(); live.Rows > 0 {
+	if live := t.state.Live(); live.Rows > 0 {
 		rowBytes = max(live.Bytes/live.Rows, 1)
 	}
 	for _, d := range changes.Differences {

@@ -24,6 +24,9 @@ func Fold(name string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, strings.Join(parts, "."))
 }
 
+// SameName reports whether two names of columns are the same after Fold.
+func SameName(a, b string) bool { return Fold(a) == Fold(b) }
+
 // A Path is a column's name as a user gives it. "a.b" reaches the member b of
 // a, also through arrays, and a column that is really named "a.b".
 //

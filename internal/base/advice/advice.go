@@ -4,22 +4,33 @@
 // has to read English.
 package advice
 
-import "errors"
+import (
+	"errors"
+	"regexp"
+)
 
 // A Code names a remedy. Some are stored with unreadable files, so none is ever renamed.
 type Code string
 
 // Remedies that are an operation on the index.
 const (
-	Create         Code = "create"           // there is no index, or not the one that is needed
-	Refresh        Code = "refresh"          // the index lacks files
-	RefreshFull    Code = "refresh-full"     // the index is damaged
-	Restore        Code = "restore"          // an index is deleted
-	DeleteFirst    Code = "delete-first"     // an index of that name has another definition
-	NameKey        Code = "name-key"         // values were given, and no column to look in
-	RaiseScanLimit Code = "raise-scan-limit" // reading a file would pass the query's cap
-	TooLarge       Code = "too-large"        // a file could not be indexed in a function's time
-	UseLocate      Code = "use-locate"       // a chunk's URI is malformed
+	Create          Code = "create"           // there is no index, or not the one that is needed
+	Refresh         Code = "refresh"          // the index lacks files
+	RefreshFull     Code = "refresh-full"     // the index is damaged
+	Restore         Code = "restore"          // an index is deleted
+	DeleteClustered Code = "delete-clustered" // there is a clustered index on other columns
+	SelectColumns   Code = "select-columns"   // a covering index serves only a query that names its columns
+	WidenGlobs      Code = "widen-globs"      // the globs that choose files leave none
+	GiveFolder      Code = "give-folder"      // the data's place may be a file or a glob
+	NameKey         Code = "name-key"         // values were given, and no column to look in
+	RaiseScanLimit  Code = "raise-scan-limit" // reading a file would pass the query's cap
+	TooLarge        Code = "too-large"        // a file could not be indexed in a function's time
+	CreateAgain     Code = "create-again"     // vacuum has removed an index
+	AddStatistics   Code = "add-statistics"   // a column has none
+	NameIndex       Code = "name-index"       // a covering index has no name
+	RefreshView     Code = "refresh-view"     // only SQL can rebuild a view
+	SeeStatus       Code = "see-status"       // a segment's id is unknown
+	UseLocate       Code = "use-locate"       // a chunk's URI is malformed
 )
 
 // Remedies that are a setting for reading text.
@@ -46,4 +57,23 @@ func Of(err error) Code {
 		return advised.Code
 	}
 	return ""
+}
+
+var tag = regexp.MustCompile(` \[advice:([a-z-]+)\]$`)
+
+// Tag puts a code at the end of a message that must travel as a string: a
+// warning, or a file's stored reason, which then survives a merge by any release.
+func Tag(message string, code Code) string {
+	if code == "" {
+		return message
+	}
+	return message + " [advice:" + string(code) + "]"
+}
+
+// Untag undoes Tag.
+func Untag(tagged string) (message string, code Code) {
+	if match := tag.FindStringSubmatch(tagged); match != nil {
+		return tagged[:len(tagged)-len(match[0])], Code(match[1])
+	}
+	return tagged, ""
 }

@@ -5,21 +5,31 @@ package hint
 import "github.com/chunkdex/chunkdex/internal/base/advice"
 
 var sentences = map[advice.Code]string{
-	advice.Create:         "make one with `chunkdex create DATA --key COLUMN`, or say where it is with --index",
-	advice.Refresh:        "run `chunkdex refresh`",
-	advice.RefreshFull:    "`chunkdex refresh --full` rebuilds the index",
-	advice.Restore:        "`chunkdex restore` brings it back",
-	advice.DeleteFirst:    "remove it first, with `chunkdex delete DATA NAME`",
-	advice.NameKey:        "name a column with --key, or add an index with `chunkdex create DATA --key COLUMN`",
-	advice.RaiseScanLimit: "raise --max-scan, run `chunkdex refresh`, or index the column",
-	advice.TooLarge:       "it is scanned by lookups until `chunkdex refresh` indexes it",
-	advice.UseLocate:      "`chunkdex locate` prints such URIs",
-	advice.SetDecimal:     "say which with chunkdex create --decimal point|comma",
-	advice.SetDateOrder:   "say which with chunkdex create --date-order dmy|mdy",
+	advice.Create:          "make one with `chunkdex create DATA --key COLUMN`, or say where it is with --index",
+	advice.Refresh:         "run `chunkdex refresh`",
+	advice.RefreshFull:     "`chunkdex refresh --full` rebuilds the index",
+	advice.Restore:         "`chunkdex restore` brings it back",
+	advice.DeleteClustered: "remove it first, with `chunkdex delete DATA clustered`",
+	advice.SelectColumns:   "name some with --select",
+	advice.GiveFolder:      "to choose one file or a glob, give its folder and --only",
+	advice.NameKey:         "name a column with --key, or add an index with `chunkdex create DATA --key COLUMN`",
+	advice.RaiseScanLimit:  "raise --max-scan, run `chunkdex refresh`, or index the column",
+	advice.TooLarge:        "it is scanned by lookups until `chunkdex refresh` indexes it",
+	advice.CreateAgain:     "`chunkdex create` makes it again",
+	advice.AddStatistics:   "add them with `chunkdex create DATA --statistics COLUMN`",
+	advice.NameIndex:       "give one with --name",
+	advice.RefreshView:     "rebuild it with `chunkdex sql` and REFRESH MATERIALIZED VIEW",
+	advice.SeeStatus:       "`chunkdex status` lists the newest one's",
+	advice.UseLocate:       "`chunkdex locate` prints such URIs",
+	advice.SetDecimal:      "say which with chunkdex create --decimal point|comma",
+	advice.SetDateOrder:    "say which with chunkdex create --date-order dmy|mdy",
 }
 
 // Append returns a message followed by what to do about it, if the code says.
 func Append(message string, code advice.Code) string {
+	if code == advice.WidenGlobs { // the flags are the subject of this one
+		return "--only and --skip leave no file; their globs are matched against names within the data folder"
+	}
 	if sentence := sentences[code]; sentence != "" {
 		return message + "; " + sentence
 	}
@@ -28,3 +38,6 @@ func Append(message string, code advice.Code) string {
 
 // Error returns an error's message with its remedy.
 func Error(err error) string { return Append(err.Error(), advice.Of(err)) }
+
+// Text returns a warning or a reason, with the remedy that advice.Tag gave it in words.
+func Text(tagged string) string { return Append(advice.Untag(tagged)) }

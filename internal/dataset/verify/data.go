@@ -13,24 +13,22 @@ import (
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
-	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
-	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // Data scans every indexed file that has not changed, and adds to the report
-// where the chunks do not give the scan's rows, or the keys and zone maps are
-// not those of the chunks.
+// where the chunks do not give the scan's rows, or an index does not hold
+// what it should for those chunks.
 func Data(ctx context.Context, d *dataset.Dataset, s *dataset.Snapshot, report *Report) error {
 	for _, r := range s.Readers {
 		if !s.Usable(r.Segment) {
 			continue
 		}
-		c := &comparison{d: d, s: s, segment: r, report: report, stored: map[*manifest.Index][]uint64{}}
+		c := &comparison{d: d, s: s, segment: r, report: report, audits: map[string]*index.Audit{}}
 		if err := c.run(ctx); err != nil {
 			return err
 		}
@@ -38,55 +36,29 @@ func Data(ctx context.Context, d *dataset.Dataset, s *dataset.Snapshot, report *
 	return nil
 }
 
-// A comparison sums up what a segment stores for each chunk, so that the index
-// is read once, in order, and each file is then compared with the sums.
+// A comparison sets one segment beside its files.
 type comparison struct {
 	d       *dataset.Dataset
 	s       *dataset.Snapshot
 	segment *invindex.Reader
-	stored  map[*manifest.Index][]uint64 // by chunk
+	audits  map[string]*index.Audit // by the name of the index
 
 	mu     sync.Mutex
 	report *Report
 }
 
-func factSum(column string, fact []byte) uint64 { return xxh3.HashSeed(fact, xxh3.HashString(column)) }
-
-func (c *comparison) sumStored(ctx context.Context, index *manifest.Index) error {
-	sums := make([]uint64, c.segment.Counts.Chunks)
-	switch index.Kind {
-	case kinds.Key, kinds.Tokens:
-		c.stored[index] = sums
-		return c.segment.AllKeys(ctx, index.Number, func(hash uint64, chunks []uint32) error {
-			for _, chunk := range chunks {
-				sums[chunk] += hash
-			}
-			return nil
-		})
-	case kinds.Zones:
-		facts, err := c.segment.Facts(ctx, index.Number)
-		if err != nil || !facts.Complete() { // which columns were left out is not recorded
+func (c *comparison) run(ctx context.Context) error {
+	for _, def := range kinds.Active(c.s.Manifest) {
+		if !c.s.Covers(c.segment.Segment, def.Number) {
+			continue
+		}
+		kind, _ := kinds.Of(def)
+		audit, err := kind.Verify(ctx, c.s.Section(c.segment, def))
+		if err != nil {
 			return err
 		}
-		c.stored[index] = sums
-		for _, column := range facts.Columns() {
-			for fact, err := range facts.Column(ctx, column) {
-				if err != nil {
-					return err
-				}
-				sums[fact.Chunk] += factSum(column, fact.Data)
-			}
-		}
-	}
-	return nil
-}
-
-func (c *comparison) run(ctx context.Context) error {
-	for _, index := range kinds.Active(c.s.Manifest) {
-		if c.s.Covers(c.segment.Segment, index.Number) {
-			if err := c.sumStored(ctx, index); err != nil {
-				return err
-			}
+		if audit != nil {
+			c.audits[def.Name] = audit
 		}
 	}
 	live, err := c.segment.LiveChunks(ctx)
@@ -154,27 +126,13 @@ func (s *rowSum) add(b *value.Batch) error {
 
 // compare returns how a file differs from what is stored of it, or "".
 func (c *comparison) compare(ctx context.Context, entries []invindex.Entry) (difference string, err error) {
-	object := dataset.Object(&entries[0].File)
+	file, err := c.s.File(ctx, dataset.Object(&entries[0].File))
 	var scanned, read rowSum
-	scan := datafile.Scan{Store: c.d.Data, Object: object, Options: c.s.Settings.Options, Batch: scanned.add}
-	if err := scan.Run(ctx); err != nil {
-		return "", err
+	if err == nil {
+		err = file.Scan(ctx, datafile.Scan{Batch: scanned.add})
 	}
-	if format, known := datafile.FormatNamed(entries[0].Format); known {
-		var wanted []chunks.Chunk
-		for _, e := range entries {
-			wanted = append(wanted, chunks.Chunk{FirstRow: e.FirstRow, Rows: e.Rows, Layout: e.Layout, Locator: e.Locator})
-		}
-		sums := c.newSums()
-		err = datafile.Read(ctx, c.d.Data, object, format, wanted, nil, func(b *value.Batch) error {
-			if sums.add(b); len(entries) > 0 && b.Rows > 0 && b.FirstRow+int64(b.Rows) == entries[0].FirstRow+entries[0].Rows {
-				if name := sums.endChunk(entries[0].Chunk); name != "" {
-					difference = "holds values that " + name + " does not"
-				}
-				entries = entries[1:]
-			}
-			return read.add(b)
-		})
+	if format, known := datafile.FormatNamed(entries[0].Format); known && err == nil {
+		difference, err = c.audit(ctx, file, format, entries, &read)
 	}
 	if err == nil && scanned.sum != read.sum {
 		difference = "has other rows than its chunks give"
@@ -182,53 +140,37 @@ func (c *comparison) compare(ctx context.Context, entries []invindex.Entry) (dif
 	return difference, err
 }
 
-// chunkSums works out again what comparison.stored should hold.
-type chunkSums struct {
-	*comparison
-	zones   *zone.Collector
-	hashers map[*manifest.Index]*ids.Hasher
-	hashes  map[*manifest.Index][]uint64
-}
-
-func (c *comparison) newSums() *chunkSums {
-	s := &chunkSums{c, zone.NewCollector(), map[*manifest.Index]*ids.Hasher{}, map[*manifest.Index][]uint64{}}
-	for index := range c.stored {
-		if index.Kind != kinds.Zones {
-			s.hashers[index] = ids.NewHasher(index.Columns[0], index.Kind == kinds.Tokens, c.s.Seed)
+// audit reads a file chunk by chunk, and says which index disagrees with it, if any does.
+func (c *comparison) audit(ctx context.Context, file *datafile.File, format chunks.Format, entries []invindex.Entry, rows *rowSum) (difference string, err error) {
+	var builders index.FileBuilders
+	for _, audit := range c.audits {
+		builders = append(builders, audit.File())
+	}
+	var wanted []chunks.Chunk
+	var numbers []uint32
+	for _, entry := range entries {
+		wanted, numbers = append(wanted, dataset.Chunk(&entry)), append(numbers, entry.Chunk)
+	}
+	err = file.Read(ctx, format, wanted, nil, func(b *value.Batch) error {
+		if len(entries) == 0 || b.Rows == 0 {
+			return rows.add(b)
+		}
+		current := entries[0]
+		err := errors.Join(rows.add(b), builders.Add(current.Chunk, b))
+		if err != nil || b.FirstRow+int64(b.Rows) < current.FirstRow+current.Rows {
+			return err
+		}
+		entries = entries[1:]
+		return builders.EndChunk(current.Chunk)
+	})
+	if err != nil {
+		return "", err
+	}
+	builders.Finish(numbers)
+	for name, audit := range c.audits {
+		if slices.ContainsFunc(numbers, func(chunk uint32) bool { return audit.Balance[chunk] != 0 }) {
+			difference = "holds values that " + name + " does not"
 		}
 	}
-	return s
-}
-
-func (s *chunkSums) add(b *value.Batch) {
-	s.zones.Add(b)
-	for index, hasher := range s.hashers {
-		s.hashes[index] = hasher.Append(s.hashes[index], b)
-	}
-}
-
-// endChunk returns the name of an index that disagrees with the chunk, or "".
-func (s *chunkSums) endChunk(chunk uint32) (disagrees string) {
-	facts, _ := s.zones.EndChunk()
-	for index, stored := range s.stored {
-		var sum uint64
-		if hashes := s.hashes[index]; index.Kind == kinds.Zones {
-			for _, fact := range facts {
-				sum += factSum(fact.Column, fact.Data)
-			}
-		} else {
-			for i := range hashes {
-				hashes[i] &^= 1<<(64-s.segment.KeyBits(index.Number)) - 1
-			}
-			slices.Sort(hashes)
-			for _, hash := range slices.Compact(hashes) {
-				sum += hash
-			}
-			s.hashes[index] = hashes[:0]
-		}
-		if sum != stored[chunk] {
-			disagrees = index.Name
-		}
-	}
-	return disagrees
+	return difference, nil
 }

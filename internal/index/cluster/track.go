@@ -132,7 +132,7 @@ func (c *column) step(tied bool) (stillTied bool, fault string) {
 	c.orders = slices.DeleteFunc(c.orders, func(o *ordering) bool {
 		var r cell.Reading
 		if o.next, r = order.AppendKey(o.next[:0], o.domain, c.current); r == cell.Ambiguous {
-			fault = "holds an ambiguous number or date (see --decimal and --date-order)"
+			fault = "holds an ambiguous number or date"
 		}
 		o.key, o.next = o.next, o.key
 		if r != cell.Yes || !tied || wasNull {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
@@ -21,14 +21,6 @@ const (
 	// Filters cost a round trip, so they are read only to spare more than this.
 	worthFiltering = 128 << 10
 )
-
-// A Search is what is true of every row that is wanted. Its zero value wants all.
-type Search struct {
-	// Key, if it is not empty, is a column that holds a value with one of Probes, hashed with Seed.
-	Key    string
-	Probes []uint64
-	Where  *predicate.Node
-}
 
 // probes are hashes of which a column has one in every wanted row, if ok.
 type probes struct {
@@ -44,13 +36,10 @@ func (p probes) fewer(q probes) probes {
 }
 
 // Choose returns the row groups that may hold a wanted row, in order.
-func (s *Section) Choose(ctx context.Context, r *invindex.Reader, search Search, columns *Projection) ([]*Group, error) {
+func (s *Section) Choose(ctx context.Context, r *invindex.Reader, where *predicate.Node, columns *Projection) ([]*Group, error) {
 	wanted := make([]probes, s.Indexed)
-	for i, column := range s.Keys() {
-		if search.Where != nil {
-			wanted[i] = s.probesOf(search.Where, i)
-		}
-		wanted[i] = wanted[i].fewer(probes{search.Probes, search.Key != "" && value.Fold(search.Key) == value.Fold(column)})
+	for i := range wanted {
+		wanted[i] = s.probesOf(where, i)
 		wanted[i].ok = wanted[i].ok && len(wanted[i].hashes) <= maxProbes
 	}
 	buckets := s.bucketsOf(wanted)
@@ -60,7 +49,7 @@ func (s *Section) Choose(ctx context.Context, r *invindex.Reader, search Search,
 		if buckets != nil && !slices.ContainsFunc(g.runs, func(r run) bool { return buckets[r.bucket] }) {
 			continue
 		}
-		if may, err := s.mayMatch(search.Where, g); err != nil {
+		if may, err := s.mayMatch(where, g); err != nil {
 			return nil, r.Blame(err)
 		} else if may {
 			groups, size, filters = append(groups, g), size+columns.size(g), filters+g.filter.Length
@@ -73,7 +62,7 @@ func (s *Section) Choose(ctx context.Context, r *invindex.Reader, search Search,
 }
 
 func (s *Section) keyOf(leaf *predicate.Leaf) int {
-	return slices.IndexFunc(s.Keys(), func(column string) bool { return value.Fold(column) == value.Fold(leaf.Column()) })
+	return slices.IndexFunc(s.Keys(), func(column string) bool { return value.SameName(column, leaf.Column()) })
 }
 
 func (s *Section) probesOf(n *predicate.Node, key int) (p probes) {
@@ -117,9 +106,6 @@ func (s *Section) bucketsOf(wanted []probes) []bool {
 
 // mayMatch judges a row group by its bounds.
 func (s *Section) mayMatch(n *predicate.Node, g *Group) (bool, error) {
-	if n == nil {
-		return true, nil
-	}
 	if n.Leaf != nil {
 		if key := s.keyOf(n.Leaf); key >= 0 && g.bounds[key].known {
 			return zone.MayMatch(n.Leaf, g.bounds[key].fact)

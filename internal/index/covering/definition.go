@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -35,8 +35,11 @@ type Definition struct {
 	Unsorted bool     `json:"unsorted,omitempty"`
 }
 
-// Check reports a definition that cannot be built.
-func (d *Definition) Check() error {
+// decode reads what Details returned, and reports a definition that cannot be built.
+func (d *Definition) decode(details []byte) error {
+	if err := json.Unmarshal(details, d); err != nil {
+		return err
+	}
 	if d.Indexed < 1 || d.Indexed > min(len(d.Columns), MaxIndexed) {
 		return fmt.Errorf("it needs from 1 to %d indexed columns, not %d", MaxIndexed, d.Indexed)
 	}
@@ -55,11 +58,7 @@ func (d *Definition) Details() []byte {
 // Of returns the definition of a covering index.
 func Of(index *manifest.Index) (*Definition, error) {
 	d := &Definition{Columns: index.Columns}
-	err := json.Unmarshal(index.Details, d)
-	if err == nil {
-		err = d.Check()
-	}
-	if err != nil {
+	if err := d.decode(index.Details); err != nil {
 		return nil, wire.Corrupt("the definition of the index %q: %v", index.Name, err)
 	}
 	return d, nil

@@ -5,10 +5,10 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/cell"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 )
 
 // Seed is the seed of every hash here, whatever the dataset's own.

@@ -1,18 +1,18 @@
-// Package kinds holds what differs between kinds of index when segments are
-// built and merged. Everything else about their lifecycle is shared.
+// Package kinds is the registry of the kinds of index. A new kind is a package
+// that implements index.Kind, and a line here.
 package kinds
 
 import (
-	"context"
-
+	"github.com/chunkdex/chunkdex/internal/index"
+	"github.com/chunkdex/chunkdex/internal/index/cluster"
 	"github.com/chunkdex/chunkdex/internal/index/covering"
-	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
-	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/internal/index/keys"
+	"github.com/chunkdex/chunkdex/internal/index/stats"
+	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// The kinds of index. The names are stored.
+// The names of the kinds, which are stored.
 const (
 	Key        = "key"
 	Tokens     = "tokens"
@@ -20,34 +20,30 @@ const (
 	Clustered  = "clustered"
 	Statistics = "statistics"
 	Covering   = "covering"
-	View       = "view" // lies outside segments, and is rebuilt by SQL
+	View       = "view" // lies outside segments and is rebuilt by SQL, so it is no index.Kind
 )
 
-// A Kind builds and merges one index's sections.
-type Kind struct {
-	// Rules is the version of its canonical forms and layout.
-	Rules      int
-	NewBuilder func(index *manifest.Index, env Env) (Builder, error)
-	Merge      func(ctx context.Context, index *manifest.Index, w *invindex.Writer, inputs []invindex.Input) error
+var registry = map[string]index.Kind{
+	Key:        keys.Kind{},
+	Tokens:     keys.Kind{Tokens: true},
+	Zones:      zone.Kind,
+	Clustered:  cluster.Kind,
+	Statistics: stats.Kind,
+	Covering:   covering.Kind,
 }
 
-var all = map[string]Kind{
-	Key:        {ids.Version, newKeyBuilder, mergeKeys},
-	Tokens:     {ids.Version, newKeyBuilder, mergeKeys},
-	Zones:      factsKind(zoneSummaries, newZoneFile),
-	Clustered:  factsKind(invindex.Summaries{}, newClusterFile),
-	Statistics: factsKind(sketchSummaries, newStatisticsFile),
-	Covering:   {covering.Rules, newCoveringBuilder, mergeCovering},
+// Define completes a new index, of which the kind and the columns are given.
+func Define(def *manifest.Index) error {
+	kind := registry[def.Kind]
+	def.Rules = kind.Info().Rules
+	return kind.Define(def)
 }
-
-// Rules returns the Rules that a new index of a kind is given.
-func Rules(kind string) int { return max(all[kind].Rules, 1) }
 
 // Of returns the kind of an index that has sections. It reports false for a
 // view, and for an index of a later release, which is carried along unused.
-func Of(index *manifest.Index) (Kind, bool) {
-	kind, known := all[index.Kind]
-	return kind, known && kind.Rules == index.Rules
+func Of(def *manifest.Index) (index.Kind, bool) {
+	kind, known := registry[def.Kind]
+	return kind, known && kind.Info().Rules == def.Rules
 }
 
 // Active returns the indexes that new segments get and lookups use.
@@ -60,30 +56,18 @@ func Active(m *manifest.Manifest) (active []*manifest.Index) {
 	return active
 }
 
-// Env is what a builder is told of the dataset.
-type Env struct {
-	Seed    uint64
-	KeyBits int
-	Memory  int64 // what the builder may hold before it spills to disk
+// Sole returns the active index of a kind that a dataset has at most one of, or nil.
+func Sole(m *manifest.Manifest, kind string) *manifest.Index {
+	for _, def := range Active(m) {
+		if def.Kind == kind {
+			return def
+		}
+	}
+	return nil
 }
 
-// A Builder gathers one index's section from many files at once. Until Write,
-// chunks have provisional numbers, which are unique and in no order.
-type Builder interface {
-	// File may be called concurrently.
-	File() FileBuilder
-	// Held returns the memory that cannot be spilled; the segment ends when it is large.
-	Held() int64
-	// Write adds the section. renumber maps provisional numbers to the
-	// segment's or, for the chunks of files that failed, to invindex.Dropped.
-	Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error
-	Close()
-}
-
-// A FileBuilder takes one file's rows, in order. It may be dropped at any point.
-type FileBuilder interface {
-	Add(chunk uint32, b *value.Batch) error
-	EndChunk(chunk uint32) error
-	// Finish is given the chunks that were ended, if there are any.
-	Finish(chunks []uint32)
+// Searchable reports whether pasted values are looked for in an index's column, unless a query names others.
+func Searchable(def *manifest.Index) bool {
+	_, is := registry[def.Kind].(keys.Kind)
+	return is
 }

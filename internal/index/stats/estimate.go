@@ -6,7 +6,6 @@ import (
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	keys "github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 )
 
 // Estimate returns the share of rows of which a predicate is expected to be true.
@@ -229,18 +228,4 @@ func (s *Sketch) typical() float64 {
 		rest -= w.weight
 	}
 	return max(rest, 0) / float64(max(s.distinct-int64(len(s.counted)), 1))
-}
-
-// FractionOfID returns the share of rows that are expected to match a VALUE as a key.
-func (s *Sketch) FractionOfID(id string) float64 {
-	matched := make([]bool, len(s.counted))
-	ids.NewSet([]string{id}).NewMatcher("id", false).Match(batchOf("id", s.counted), func(row, _ int) { matched[row] = true })
-	long := key(appendKey(nil, value.OfText(id)))
-	for i, w := range s.counted {
-		matched[i] = matched[i] || w.key.isLong() && w.key.text() == long.text()
-	}
-	if count := weightOf(s.counted, matched); count > 0 {
-		return s.share(count)
-	}
-	return s.share(s.typical())
 }

@@ -96,13 +96,8 @@ func TestEstimates(t *testing.T) {
 				t.Errorf("%d rows: %s is estimated at %.3f, want %v", n, where, got, want)
 			}
 		}
-		if got := s.FractionOfID("5"); got != 0.2 {
-			t.Errorf("%d rows: the id 5 is estimated at %v", n, got)
-		}
-		for _, got := range []float64{s.FractionOfID("1040.4"), estimate("c = 1040.4", s)} {
-			if math.Abs(got*float64(n)-1) > 0.05 {
-				t.Errorf("%d rows: a rare value is estimated at %v rows", n, got*float64(n))
-			}
+		if got := estimate("c = 1040.4", s); math.Abs(got*float64(n)-1) > 0.05 {
+			t.Errorf("%d rows: a rare value is estimated at %v rows", n, got*float64(n))
 		}
 	}
 }
@@ -149,7 +144,7 @@ func FuzzOpen(f *testing.F) {
 			return
 		}
 		s.Summary()
-		for _, share := range []float64{estimate("c > 3", s), estimate("c = 'a'", s), s.FractionOfID("4")} {
+		for _, share := range []float64{estimate("c > 3", s), estimate("c = 'a'", s)} {
 			if !(share >= 0 && share <= 1) {
 				t.Errorf("a share of %v", share)
 			}

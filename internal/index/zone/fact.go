@@ -168,7 +168,7 @@ func Merge(facts [][]byte) ([]byte, error) {
 // column covers, in any reading of an ambiguous cell. An empty fact stands for
 // a column that is all NULL.
 func MayMatch(l *predicate.Leaf, data []byte) (bool, error) {
-	if l.Column() == "" {
+	if l.Column() == "" || l.Search() != nil {
 		return true, nil
 	}
 	may := false

@@ -18,8 +18,8 @@ import (
 	"github.com/chunkdex/chunkdex"
 	"github.com/chunkdex/chunkdex/internal/base/cache"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
-	"github.com/chunkdex/chunkdex/internal/value/ids"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -129,7 +129,7 @@ func (s search) inSegment(m *manifest.Manifest, r *invindex.Reader) {
 func (s search) inPostings(m *manifest.Manifest, r *invindex.Reader, index *manifest.Index) {
 	values := ids.NewSet([]string{marker, markedToken})
 	tokens, _ := values.TokenProbes(m.Seed)
-	hashes, spare := append(values.KeyProbes(m.Seed), slices.Concat(tokens...)...), 64-r.KeyBits(index.Number)
+	hashes, spare := slices.Concat(values.KeyProbes(m.Seed), tokens.Hashes), 64-r.KeyBits(index.Number)
 	check(r.AllKeys(s.Context(), index.Number, func(stored uint64, _ []uint32) error {
 		if slices.ContainsFunc(hashes, func(hash uint64) bool { return hash>>spare == stored>>spare }) {
 			s.places[index.Name] = true

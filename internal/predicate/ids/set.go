@@ -12,6 +12,7 @@ type Set struct {
 	values []string
 	keys   func() *keyTable
 	tokens func() *tokenTable
+	probes sync.Map // from a probesKey to a func() Probes, since every segment asks
 }
 
 // NewSet returns the set of the given VALUEs, which keep their places.
@@ -24,18 +25,48 @@ func NewSet(values []string) *Set {
 	}
 }
 
-// Len returns the number of VALUEs, repeats included.
-func (s *Set) Len() int { return len(s.values) }
+// Probes are hashes in groups. A chunk may match only if an index has, for that
+// chunk, all the hashes of some group.
+type Probes struct {
+	Hashes []uint64
+	ends   []int // of the groups; nil if each hash is one
+}
 
-// KeyProbes returns distinct hashes in order. A chunk may match only if a key
-// index has one of them for it.
-func (s *Set) KeyProbes(seed uint64) []uint64 {
-	keys := s.keys()
-	probes := make([]uint64, len(keys.entries))
-	for i := range keys.entries {
-		probes[i] = keys.form(&keys.entries[i]).hash(seed)
+// Groups yields the groups.
+func (p Probes) Groups(yield func([]uint64) bool) {
+	for group, start := 0, 0; start < len(p.Hashes); group++ {
+		end := start + 1
+		if p.ends != nil {
+			end = p.ends[group]
+		}
+		if !yield(p.Hashes[start:end]) {
+			return
+		}
+		start = end
 	}
-	return distinct(probes)
+}
+
+type probesKey struct {
+	tokens bool
+	seed   uint64
+}
+
+func (s *Set) remembered(key probesKey, compute func() Probes) Probes {
+	once, _ := s.probes.LoadOrStore(key, sync.OnceValue(compute))
+	return once.(func() Probes)()
+}
+
+// KeyProbes returns distinct hashes in order, which must not be changed. A
+// chunk may match only if a key index has one of them for it.
+func (s *Set) KeyProbes(seed uint64) []uint64 {
+	return s.remembered(probesKey{false, seed}, func() Probes {
+		keys := s.keys()
+		hashes := make([]uint64, len(keys.entries))
+		for i := range keys.entries {
+			hashes[i] = keys.form(&keys.entries[i]).hash(seed)
+		}
+		return Probes{Hashes: distinct(hashes)}
+	}).Hashes
 }
 
 func distinct(hashes []uint64) []uint64 {
@@ -43,20 +74,22 @@ func distinct(hashes []uint64) []uint64 {
 	return slices.Compact(hashes)
 }
 
-// TokenProbes returns up to three hashes for each VALUE. A chunk may match that
-// VALUE only if a token index has all of them for it. A VALUE with no ASCII
-// letter or digit has none and is counted as unservable: any chunk may match it.
-func (s *Set) TokenProbes(seed uint64) (all [][]uint64, unservable int) {
-	all = make([][]uint64, len(s.values))
-	for i, id := range s.values {
-		for _, token := range selectiveTokens([]byte(id)) {
-			all[i] = append(all[i], hashText(token, seed))
+// TokenProbes returns a group of up to three hashes for each VALUE. It is not
+// ok if some VALUE has no ASCII letter or digit, since any chunk may match that.
+func (s *Set) TokenProbes(seed uint64) (probes Probes, ok bool) {
+	probes = s.remembered(probesKey{true, seed}, func() (p Probes) {
+		for _, id := range s.values {
+			tokens := selectiveTokens([]byte(id))
+			for _, token := range tokens {
+				p.Hashes = append(p.Hashes, hashText(token, seed))
+			}
+			if len(tokens) > 0 {
+				p.ends = append(p.ends, len(p.Hashes))
+			}
 		}
-		if all[i] == nil {
-			unservable++
-		}
-	}
-	return all, unservable
+		return p
+	})
+	return probes, len(probes.ends) == len(s.values)
 }
 
 // A keyTable leads from stored forms to the VALUEs that they match.

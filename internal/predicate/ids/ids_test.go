@@ -66,7 +66,7 @@ func matches(t *testing.T, v value.Value, id string, tokens bool) bool {
 		kept := holdsAny(stored, set.KeyProbes(seed))
 		if tokens {
 			all, _ := set.TokenProbes(seed)
-			kept = !slices.ContainsFunc(all[0], func(p uint64) bool { return !slices.Contains(stored, p) })
+			kept = !slices.ContainsFunc(all.Hashes, func(p uint64) bool { return !slices.Contains(stored, p) })
 		}
 		if matched && !kept {
 			t.Fatalf("%q matches the %v %q, but the probes miss it", id, v.Kind(), v)
@@ -174,13 +174,13 @@ func TestProbeCounts(t *testing.T) {
 			t.Errorf("%q takes %d key probes, want %d", id, got, want)
 		}
 	}
-	all, unservable := NewSet([]string{guidSpellings[2], "10.0.0.1", "user-42", "Root=1-5e1b4151-5ac6c58f5b5daa6532e4f2e0", "a b c d e", "注文", ""}).TokenProbes(seed)
+	all, ok := NewSet([]string{guidSpellings[2], "10.0.0.1", "user-42", "Root=1-5e1b4151-5ac6c58f5b5daa6532e4f2e0", "a b c d e", "注文", ""}).TokenProbes(seed)
 	var counts []int
-	for _, probes := range all {
+	for probes := range all.Groups {
 		counts = append(counts, len(probes))
 	}
-	if want := []int{1, 1, 2, 2, 3, 0, 0}; !slices.Equal(counts, want) || unservable != 2 {
-		t.Errorf("token probes are %v with %d unservable, want %v with 2", counts, unservable, want)
+	if want := []int{1, 1, 2, 2, 3}; !slices.Equal(counts, want) || ok {
+		t.Errorf("token probes are %v and ok is %v, want %v and false", counts, ok, want)
 	}
 }
 

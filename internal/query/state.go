@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -25,7 +25,7 @@ type Engine struct {
 	MaxStaleness time.Duration
 
 	used   atomic.Bool
-	shared [2]atomic.Pointer[View] // with a listing, and without
+	shared [2]atomic.Pointer[ReadState] // with a listing, and without
 }
 
 // Freshness says which state of the dataset a query is answered from. The zero
@@ -33,7 +33,7 @@ type Engine struct {
 type Freshness struct {
 	IndexedOnly bool  // the last commit, with no listing
 	At          int64 // an earlier version; implies IndexedOnly
-	Only        datafile.Globs
+	Only        source.Globs
 	// WithoutIndex takes a folder that has no index for one with nothing indexed.
 	WithoutIndex bool
 	// NoIndexes reads no segment, so every file is scanned. The stored settings still apply.
@@ -52,8 +52,8 @@ type Changes struct {
 // Stale reports whether a file's record is not of the file as it is now.
 func (c *Changes) Stale(name string) bool { return c.stale[name] }
 
-// A View is one version together with the listing's changes.
-type View struct {
+// A ReadState is one version together with the listing's changes.
+type ReadState struct {
 	*dataset.Snapshot
 	Dataset   *dataset.Dataset
 	Freshness Freshness
@@ -63,45 +63,47 @@ type View struct {
 	changes func() (*Changes, error)
 }
 
-// Changes waits for the listing. Nothing read through a view may be given out
-// before it has returned: until then the view's version may prove to be old.
-func (v *View) Changes() (*Changes, error) { return v.changes() }
+// Changes waits for the listing. Nothing read through a state may be given out
+// before it has returned: until then the state's version may prove to be old.
+func (state *ReadState) Changes() (*Changes, error) { return state.changes() }
 
 var errOldVersion = errors.New("a newer version has been committed")
 
-// View returns a view whose listing has finished.
-func (e *Engine) View(ctx context.Context, f Freshness) (view *View, err error) {
-	err = e.With(ctx, f, func(_ context.Context, v *View) error {
-		view = v
-		_, err := v.Changes()
+// State returns a state whose listing has finished.
+func (e *Engine) State(ctx context.Context, f Freshness) (state *ReadState, err error) {
+	err = e.With(ctx, f, func(_ context.Context, attempted *ReadState) error {
+		state = attempted
+		_, err := state.Changes()
 		return err
 	})
-	return view, err
+	return state, err
 }
 
 // With calls work as soon as there is a version to start on, while the listing
 // and the check for a newer version go on. It calls work again, with another
-// view, if that version proves old or a vacuum removes its objects.
-func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Context, *View) error) (err error) {
+// state, if that version proves old or a vacuum removes its objects.
+func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Context, *ReadState) error) (err error) {
 	if err := f.Only.Check(); err != nil {
 		return err
 	}
 	warm := e.used.Swap(true)
-	for attempt := range dataset.MaxAttempts {
-		view := e.sharedView(f)
-		if view != nil && attempt == 0 {
-			err = work(ctx, view)
+	shared := e.sharedState(f)
+	return e.Restarting(ctx, func() (_ *manifest.Manifest, err error) {
+		state := shared
+		shared = nil // it may be what has expired
+		if state != nil {
+			err = work(ctx, state)
 		} else {
-			view, err = e.attempt(ctx, f, warm, work)
+			state, err = e.attempt(ctx, f, warm, work)
 		}
-		if view == nil || !e.SnapshotExpired(ctx, view.Manifest, err) {
-			break
+		if state == nil {
+			return nil, err
 		}
-	}
-	return err
+		return state.Manifest, err
+	})
 }
 
-func (e *Engine) slot(f Freshness) *atomic.Pointer[View] {
+func (e *Engine) slot(f Freshness) *atomic.Pointer[ReadState] {
 	switch {
 	case e.MaxStaleness <= 0 || f.At != 0 || len(f.Only) > 0 || f.NoIndexes:
 		return nil
@@ -111,16 +113,16 @@ func (e *Engine) slot(f Freshness) *atomic.Pointer[View] {
 	return &e.shared[0]
 }
 
-func (e *Engine) sharedView(f Freshness) *View {
+func (e *Engine) sharedState(f Freshness) *ReadState {
 	if slot := e.slot(f); slot != nil {
-		if v := slot.Load(); v != nil && time.Since(v.began) <= e.MaxStaleness && v.Manifest == e.Log.Last() {
-			return v
+		if state := slot.Load(); state != nil && time.Since(state.began) <= e.MaxStaleness && state.Manifest == e.Log.Last() {
+			return state
 		}
 	}
 	return nil
 }
 
-func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(context.Context, *View) error) (*View, error) {
+func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(context.Context, *ReadState) error) (*ReadState, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -129,8 +131,8 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 	current := syncx.Once(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
 	changes := syncx.Once(func() (*Changes, error) { return e.list(ctx, f, current) })
 	background.Go(func() { _, _ = changes() })
-	newView := func(s *dataset.Snapshot) *View {
-		return &View{Snapshot: s, Dataset: e.Dataset, Freshness: f, began: began, warm: warm, changes: func() (*Changes, error) {
+	newState := func(s *dataset.Snapshot) *ReadState {
+		return &ReadState{Snapshot: s, Dataset: e.Dataset, Freshness: f, began: began, warm: warm, changes: func() (*Changes, error) {
 			if now, err := current(); err == nil && now.Manifest != s.Manifest {
 				return nil, errOldVersion
 			}
@@ -138,7 +140,7 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 		}}
 	}
 
-	var view *View
+	var state *ReadState
 	var err error
 	if guess != nil && f.At == 0 && !f.NoIndexes {
 		guessCtx, abandon := context.WithCancel(ctx)
@@ -148,25 +150,25 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 				abandon()
 			}
 		})
-		view = newView(e.At(guess))
-		err = work(guessCtx, view)
+		state = newState(e.At(guess))
+		err = work(guessCtx, state)
 	}
 	now, currentErr := current()
 	if currentErr != nil {
 		return nil, currentErr
 	}
-	if view == nil || view.Manifest != now.Manifest {
-		view = newView(now)
-		err = work(ctx, view)
+	if state == nil || state.Manifest != now.Manifest {
+		state = newState(now)
+		err = work(ctx, state)
 	}
 	if slot := e.slot(f); slot != nil && err == nil {
 		if _, err := changes(); err == nil {
-			shared := newView(now)
+			shared := newState(now)
 			shared.warm = true
 			slot.Store(shared)
 		}
 	}
-	return view, err
+	return state, err
 }
 
 func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, error) {
@@ -197,9 +199,9 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	asking.Go(func() { _, _ = current() })
-	var notices datafile.Notices
+	var notices source.Notices
 	if len(f.Only) > 0 {
-		notices.PassedOver("", datafile.NotSelected)
+		notices.PassedOver("", source.NotSelected)
 	}
 	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}) {
 		if err != nil {
@@ -213,16 +215,16 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	return changes, nil
 }
 
-// includes reports whether a recorded file is one that the view is asked about.
-func (v *View) includes(name string) bool {
-	return v.Freshness.Only.Allows(name) && dataset.PassedOver(&v.Settings, name) == ""
+// includes reports whether a recorded file is one that the state is asked about.
+func (state *ReadState) includes(name string) bool {
+	return state.Freshness.Only.Allows(name) && state.PassedOver(name) == ""
 }
 
 // Digest changes whenever a file is added, changed or removed, or the reading options change.
-func (v *View) Digest() (string, error) {
-	changes, err := v.Changes()
+func (state *ReadState) Digest(ctx context.Context) (string, error) {
+	changes, err := state.Changes()
 	if err != nil {
 		return "", err
 	}
-	return dataset.Digest(v.Manifest, changes.Differences), nil
+	return state.Snapshot.Digest(ctx, changes.Differences)
 }

@@ -3,6 +3,7 @@ package ids
 import (
 	"slices"
 
+	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -109,4 +110,20 @@ func (m *Matcher) searchKey(v value.Value) {
 	for _, f := range m.speller.stored(scalar(v)) {
 		m.found = m.keys.appendNumbers(m.found, f)
 	}
+}
+
+// A Search looks for a set's values in one column. It is a predicate.Search.
+type Search struct {
+	Values *Set
+	In     string
+	Tokens bool // inside the column's text, and not as its whole values
+}
+
+func (s *Search) Column() string              { return s.In }
+func (s *Search) NewFinder() predicate.Finder { return s.Values.NewMatcher(s.In, s.Tokens).Match }
+
+// SearchOf returns what a leaf looks for, or nil if it is not a search.
+func SearchOf(leaf *predicate.Leaf) *Search {
+	search, _ := leaf.Search().(*Search)
+	return search
 }

@@ -30,9 +30,8 @@ func served(t *testing.T, v value.Value, test *predicate.Expr, probe func(Traits
 
 func servedEqual(t *testing.T, v, literal value.Value) (ok, passes bool) {
 	t.Helper()
-	return served(t, v, predicate.Compare("c", predicate.Eq, literal), func(traits Traits) ([]uint64, bool) {
-		return EqualProbes(literal, traits, seed)
-	})
+	test := predicate.Compare("c", predicate.Eq, literal)
+	return served(t, v, test, func(traits Traits) ([]uint64, bool) { return LeafProbes(test.Plan().Leaf, traits, seed) })
 }
 
 func TestEqualProbes(t *testing.T) {

@@ -53,20 +53,13 @@ func isPlainInteger(text []byte) bool {
 	return len(text) > 0 && len(text) < 40 && text[0] != '0'
 }
 
-// EqualProbes is LeafProbes for `column = literal`. It refuses a Float64, which
-// as a member of an IN list changes how the others compare, and which has lost
-// the digits that cells are compared with.
-func EqualProbes(literal value.Value, traits Traits, seed uint64) (hashes []uint64, ok bool) {
-	if literal.Kind() == value.Float64 {
-		return nil, false
-	}
-	return LeafProbes(predicate.Compare("", predicate.Eq, literal).Plan().Leaf, traits, seed)
-}
-
 // LeafProbes returns hashes of which a key index has one for every chunk where
-// an equality or an IN is true, or ambiguous, of some row. It is not ok for other
+// a search for keys, an equality or an IN is true, or ambiguous, of some row. It is not ok for other
 // tests, or if a column with these traits may hold an equal value in another form.
 func LeafProbes(l *predicate.Leaf, traits Traits, seed uint64) (hashes []uint64, ok bool) {
+	if search := SearchOf(l); search != nil && !search.Tokens {
+		return search.Values.KeyProbes(seed), true
+	}
 	if l.Equals() == nil {
 		return nil, false
 	}

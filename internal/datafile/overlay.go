@@ -1,0 +1,53 @@
+package datafile
+
+import (
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// An Overlay is what a source knows of a file's rows beyond the file's bytes.
+type Overlay struct {
+	// Partitions are columns of one slot each, which holds the value of every row. A column
+	// of the file's own hides one of the same name, so that none of its values is lost.
+	Partitions []value.Vector
+	// Deleted, if not nil, holds the numbers of the rows that are no longer part of the dataset.
+	Deleted *roaring64.Bitmap
+}
+
+// Deletes reports whether a row, counted in the file from 0, is deleted.
+func (o *Overlay) Deletes(row int64) bool { return o.Deleted != nil && o.Deleted.Contains(uint64(row)) }
+
+// withPartitions returns a visitor that passes each batch on with the partition columns after its own.
+func (o *Overlay) withPartitions(visit func(*value.Batch) error) func(*value.Batch) error {
+	if len(o.Partitions) == 0 {
+		return visit
+	}
+	var wider value.Batch
+	var zeros []int32
+	var nulls []bool
+	return func(b *value.Batch) error {
+		if len(zeros) < b.Rows {
+			zeros, nulls = make([]int32, b.Rows), slices.Repeat([]bool{true}, b.Rows)
+		}
+		columns := append(wider.Columns[:0], b.Columns...)
+		for i := range o.Partitions {
+			one := &o.Partitions[i]
+			if slices.ContainsFunc(b.Columns, func(own value.Vector) bool { return value.SameName(own.Name, one.Name) }) {
+				continue
+			}
+			column := value.Vector{Name: one.Name, Type: one.Type, Locale: one.Locale}
+			if one.At(0).IsNull() {
+				column.Nulls, column.Values = nulls[:b.Rows], make([]value.Value, b.Rows)
+			} else {
+				column.Dict, column.Codes = one, zeros[:b.Rows]
+			}
+			columns = append(columns, column)
+		}
+		wider = *b
+		wider.Columns = columns
+		return visit(&wider)
+	}
+}

@@ -1,0 +1,71 @@
+package covering
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/chunkdex/chunkdex/internal/index"
+	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// Kind is the covering index. It rules out no chunk: the planner reads it in
+// place of those that are left, after choosing row groups with Section.Choose.
+var Kind index.Kind = kind{}
+
+type kind struct{}
+
+func (kind) Info() index.Info { return index.Info{Rules: Rules} }
+
+func (kind) Define(def *manifest.Index) error {
+	d := &Definition{Columns: def.Columns}
+	if err := d.decode(def.Details); err != nil {
+		return fmt.Errorf("the covering index %q: %w", def.Name, err)
+	}
+	return nil
+}
+
+func (kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error) {
+	d, err := Of(def)
+	if err != nil {
+		return nil, err
+	}
+	return sectionBuilder{NewBuilder(d, env.Memory), def.Number}, nil
+}
+
+func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, inputs []invindex.Input) error {
+	d, err := Of(def)
+	if err != nil {
+		return err
+	}
+	return Merge(ctx, w, def.Number, d, inputs)
+}
+
+func (kind) Serves(*manifest.Index, *index.Question) ([]*predicate.Leaf, string) {
+	return nil, "the other indexes left no chunk to read"
+}
+
+func (kind) Prune(context.Context, index.Section, *index.Question, []*predicate.Leaf) (index.Verdict, error) {
+	return index.Verdict{}, nil
+}
+
+func (kind) Verify(context.Context, index.Section) (*index.Audit, error) { return nil, nil }
+
+func (kind) Describe(_ context.Context, s index.Section) (any, error) {
+	return s.Sections[s.Def.Number], nil
+}
+
+// A sectionBuilder keeps nothing for each file, so it is its own FileBuilder.
+type sectionBuilder struct {
+	*Builder
+	number int
+}
+
+func (b sectionBuilder) File() index.FileBuilder { return b }
+func (sectionBuilder) EndChunk(uint32) error     { return nil }
+func (sectionBuilder) Finish([]uint32)           {}
+
+func (b sectionBuilder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
+	return b.Builder.Write(ctx, w, b.number, renumber)
+}

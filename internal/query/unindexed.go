@@ -1,0 +1,69 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/invindex"
+)
+
+// An IncompleteError ends an answer that did all that it could.
+type IncompleteError struct{ Problems []dataset.Problem }
+
+func (e *IncompleteError) Error() string {
+	return fmt.Sprintf("the answer is incomplete: %d files could not be read, first %q: %s", len(e.Problems), e.Problems[0].Name, e.Problems[0].Reason)
+}
+
+// Unindexed holds the files that a state's segments do not answer for.
+type Unindexed struct {
+	*Changes
+	// Scans are the files that must be read whole: new, changed, deferred, or cut under other reading options.
+	Scans []blobstore.Object
+	// Damaged are the files of which only part could be indexed.
+	Damaged []dataset.Problem
+}
+
+// Unindexed waits for the listing, as Changes does.
+func (state *ReadState) Unindexed(ctx context.Context) (*Unindexed, error) {
+	files, err := dataset.EachSegment(ctx, state.Snapshot, func(ctx context.Context, r *invindex.Reader) ([]invindex.File, error) {
+		if !state.Usable(r.Segment) {
+			return syncx.Collect(r.Files(ctx, "", ""))
+		}
+		chunks, err := r.Problems(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return dataset.FilesOf(ctx, r, chunks)
+	})
+	if err != nil {
+		return nil, err
+	}
+	changes, err := state.Changes()
+	if err != nil {
+		return nil, err
+	}
+	c := &Unindexed{Changes: changes}
+	for _, d := range changes.Differences {
+		if !d.Gone() {
+			c.Scans = append(c.Scans, d.Now)
+		}
+	}
+	for i, r := range state.Readers {
+		for _, file := range files[i] {
+			switch {
+			case changes.Stale(file.Name) || !state.includes(file.Name):
+			case file.State == invindex.Damaged && state.Usable(r.Segment):
+				c.Damaged = append(c.Damaged, dataset.StoredProblem(&file))
+			default:
+				c.Scans = append(c.Scans, dataset.Object(&file))
+			}
+		}
+	}
+	slices.SortFunc(c.Scans, func(a, b blobstore.Object) int { return strings.Compare(a.Name, b.Name) })
+	return c, nil
+}
