@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/testing/predtest"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -45,7 +47,7 @@ func TestAmbiguousCells(t *testing.T) {
 			rows, err := predtest.Matches(predtest.Parse(t, c.text), &value.Batch{Rows: 2, Columns: []value.Vector{stored}})
 			got := fmt.Sprint(rows)
 			if ambiguity, ok := errors.AsType[*predicate.AmbiguityError](err); ok {
-				got = ambiguity.Error()
+				got = hint.Append(ambiguity.Error(), advice.Of(err))
 			}
 			if got != c.want {
 				t.Errorf("%s gives %s, want %s", c.text, got, c.want)
