@@ -132,16 +132,13 @@ func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o Refre
 		return nil, err
 	}
 	result := &RefreshResult{Indexed: done.Indexed, Removed: done.Removed, Rows: done.Rows, Unfinished: done.Unfinished, Warnings: done.Warnings}
-	describe := func(s *dataset.Snapshot) (_ *RefreshResult, err error) {
+	err = ds.d.Restarting(ctx, done.Snapshot.Manifest, func(s *dataset.Snapshot) (err error) {
 		result.Version = s.Version
 		if result.Unreadable, err = ds.unreadable(ctx, s); err == nil {
 			result.Unsorted, err = ds.unsorted(ctx, s)
 		}
-		return result, err
-	}
-	if _, err = describe(done.Snapshot); ds.d.SnapshotExpired(ctx, done.Snapshot.Manifest, err) {
-		_, err = dataset.WithLatest(ctx, ds.d, describe)
-	}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

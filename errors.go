@@ -2,10 +2,10 @@ package chunkdex
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -55,16 +55,11 @@ type IncompleteError struct {
 
 // Error names up to ten of the files, and counts the rest.
 func (e *IncompleteError) Error() string {
-	const named = 10
-	var text strings.Builder
-	text.WriteString("incomplete: not every file could be read")
-	for _, file := range e.Files[:min(len(e.Files), named)] {
-		fmt.Fprintf(&text, "\n  %s: %s", file.URI, file.Reason)
+	var lines []string
+	for _, file := range e.Files {
+		lines = append(lines, file.URI+": "+file.Reason)
 	}
-	if rest := len(e.Files) - named; rest > 0 {
-		fmt.Fprintf(&text, "\n  and %d more", rest)
-	}
-	return text.String()
+	return "incomplete: not every file could be read\n  " + strings.Join(advice.FirstFew(lines, int64(len(lines))), "\n  ")
 }
 
 func (ds *Dataset) problems(problems []dataset.Problem) (files []FileProblem) {

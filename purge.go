@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	errDeadRemain = errors.New("segments still hold deleted files, which keep arriving or belong to an index of a later release; run purge again")
+	errDeadRemain = dataset.StartOver("segments still hold deleted files, which keep arriving or belong to an index of a later release; run purge again")
 	errUnsettled  = errors.New("a file keeps changing, so the index may still hold what it once had; run purge again")
 )
 
@@ -57,10 +57,10 @@ func (v *viewDetails) current(digest string) (current bool) {
 // A bucket that keeps old versions of objects still holds what was deleted.
 func (ds *Dataset) Purge(ctx context.Context) (*VacuumResult, error) {
 	var purged *manifest.Manifest
-	err := errDeadRemain
-	for tries := 0; tries < dataset.MaxAttempts && (errors.Is(err, errDeadRemain) || errors.Is(err, manifest.ErrFenced)); tries++ {
+	err := ds.d.Restart(ctx, func() (_ *manifest.Manifest, err error) {
 		purged, err = ds.erase(ctx)
-	}
+		return nil, err
+	})
 	if err == nil {
 		err = ds.d.Log.RenewCopy(ctx, purged)
 	}

@@ -201,7 +201,8 @@ func (ds *Dataset) unsorted(ctx context.Context, s *dataset.Snapshot) ([]FilePro
 		}
 		files, err := dataset.FilesOf(ctx, r, chunks)
 		for _, file := range files {
-			problems = append(problems, ds.problem(dataset.Problem{Name: file.Name, Reason: reasons[file.FirstChunk]}))
+			file.Reason = reasons[file.FirstChunk]
+			problems = append(problems, ds.problem(dataset.StoredProblem(&file)))
 		}
 		return problems, err
 	})

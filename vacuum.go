@@ -94,19 +94,19 @@ func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manife
 // garbageOf follows any vacuum that has gone further than fenced. That one frees
 // the names of versions which fenced keeps, and so what was read under those
 // names may be missing, or a stalled writer's.
-func garbageOf(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest) (*manifest.Manifest, []blobstore.Object, error) {
-	for range dataset.MaxAttempts {
-		garbage, err := d.Log.Garbage(ctx, fenced)
-		if fenced.Oldest == fenced.Version {
-			return fenced, garbage, err
+func garbageOf(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest) (_ *manifest.Manifest, garbage []blobstore.Object, err error) {
+	err = d.Restart(ctx, func() (_ *manifest.Manifest, err error) {
+		if garbage, err = d.Log.Garbage(ctx, fenced); fenced.Oldest == fenced.Version {
+			return nil, err
 		}
 		latest, latestErr := d.Log.Latest(ctx)
 		if latestErr != nil || latest.Oldest <= fenced.Oldest {
-			return fenced, garbage, cmp.Or(latestErr, err)
+			return nil, cmp.Or(latestErr, err)
 		}
 		fenced = latest
-	}
-	return nil, nil, manifest.ErrFenced
+		return nil, manifest.ErrFenced
+	})
+	return fenced, garbage, err
 }
 
 // sweep deletes what a committed fence has made garbage.

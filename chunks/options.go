@@ -6,14 +6,14 @@ type Options struct {
 	ChunkRows  int64 `json:"chunk_rows,omitempty"`  // about how many rows a chunk has; text heeds it only if it is set
 	ChunkBytes int64 `json:"chunk_bytes,omitempty"` // about how many bytes a chunk of text has
 
-	Format    string   `json:"format,omitempty"`     // --input-format: how to read text, in place of detection
-	Delimiter string   `json:"delimiter,omitempty"`  // --delimiter
-	Quote     string   `json:"quote,omitempty"`      // --quote: "none" if quotes are ordinary characters
-	Header    string   `json:"header,omitempty"`     // --header: "none", or the number of the line that holds it, from 1
-	Columns   []string `json:"columns,omitempty"`    // --columns: names for files without a header
-	Encoding  string   `json:"encoding,omitempty"`   // --encoding
-	Decimal   string   `json:"decimal,omitempty"`    // --decimal: "point" or "comma"
-	DateOrder string   `json:"date_order,omitempty"` // --date-order: "dmy" or "mdy"
+	Format    string   `json:"format,omitempty"` // how to read text, in place of detection
+	Delimiter string   `json:"delimiter,omitempty"`
+	Quote     string   `json:"quote,omitempty"`   // "none" if quotes are ordinary characters
+	Header    string   `json:"header,omitempty"`  // "none", or the number of the line that holds it, from 1
+	Columns   []string `json:"columns,omitempty"` // names for files without a header
+	Encoding  string   `json:"encoding,omitempty"`
+	Decimal   string   `json:"decimal,omitempty"`    // "point" or "comma"
+	DateOrder string   `json:"date_order,omitempty"` // "dmy" or "mdy"
 }
 
 // The sizes of a chunk when Options leave them out.

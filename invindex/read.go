@@ -34,7 +34,7 @@ type ObjectError struct {
 
 func (e *ObjectError) Error() string {
 	if errors.Is(e.Err, wire.ErrCorrupt) {
-		return fmt.Sprintf("index object %s is %v; `chunkdex refresh --full` rebuilds the index", e.URL, e.Err)
+		return fmt.Sprintf("index object %s is %v", e.URL, e.Err)
 	}
 	return fmt.Sprintf("index object %s: %v", e.URL, e.Err)
 }

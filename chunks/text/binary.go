@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 )
 
 // headBytes is how much of a file its container and its encoding are told by.
@@ -12,6 +13,7 @@ const headBytes = 1024
 const (
 	recompress = "store its text plain, or in gzip or zstd"
 	unwrap     = "store it without gzip or zstd around it"
+	skip       = "it holds no rows"
 	convert    = "convert it to Parquet, CSV or JSON"
 )
 
@@ -20,7 +22,7 @@ const (
 var containers = []struct {
 	at           int
 	magic        string
-	what, advice string
+	what, remedy string
 }{
 	{0, "PK\x03\x04", "a zip archive", "unpack it"},
 	{0, "PK\x05\x06", "a zip archive", "unpack it"},
@@ -43,8 +45,8 @@ var containers = []struct {
 	{0, "SEQ\x06", "a Hadoop sequence file", convert},
 	{0, "SQLite format 3\x00", "an SQLite database", convert},
 	{0, "%PDF-", "a PDF document", convert},
-	{0, "\x89PNG\r\n", "a PNG image", "leave it out with --skip"},
-	{0, "\xff\xd8\xff", "a JPEG image", "leave it out with --skip"},
+	{0, "\x89PNG\r\n", "a PNG image", skip},
+	{0, "\xff\xd8\xff", "a JPEG image", skip},
 	{0, "PAR1", "a Parquet file", unwrap},
 	{0, "PARE", "an encrypted Parquet file", "decrypt it"},
 	{0, "ORC", "an ORC file", unwrap},
@@ -60,13 +62,15 @@ func refuseContainer(head []byte, compressed bool) error {
 		case controls+zeros == 0 && len(c.magic) <= 6 && c.magic != "%PDF-" && c.magic != "1AY&SY" && !bytes.ContainsFunc([]byte(c.magic), isOdd):
 			continue
 		case c.magic == "PK\x03\x04" && (bytes.Contains(head, []byte("xl/")) || bytes.Contains(head, []byte("[Content_Types].xml"))):
-			c.what, c.advice = "an Excel (xlsx) or other Office file", "save it as CSV"
-		case c.advice == unwrap && !compressed:
+			c.what, c.remedy = "an Excel (xlsx) or other Office file", "save it as CSV"
+		case c.remedy == skip:
+			return advice.With(advice.SkipFile, chunks.Faultf("it is %s, which is not read", c.what))
+		case c.remedy == unwrap && !compressed:
 			return chunks.Faultf("it begins as %s but does not end as one, so it may be truncated", c.what)
-		case c.advice == unwrap:
+		case c.remedy == unwrap:
 			c.what += " inside a compressed one"
 		}
-		return chunks.Faultf("it is %s, which is not read: %s", c.what, c.advice)
+		return chunks.Faultf("it is %s, which is not read: %s", c.what, c.remedy)
 	}
 	return nil
 }

@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/delimited"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/jsontext"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/logs"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -29,7 +30,7 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 		sample, edge = in.Peek(sampleBytes)
 	}
 	if isBinary(sample) {
-		return nil, chunks.Faultf("it holds binary data, not text, Parquet or ORC: leave it out with --skip")
+		return nil, advice.With(advice.SkipFile, chunks.Faultf("it holds binary data, not text, Parquet or ORC"))
 	}
 	l := &layout{legacy: charset.Choose(s.encoding, sample)}
 	likeness, oneArray := jsontext.Sniff(sample, edge)
@@ -58,7 +59,7 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 		return l, nil
 	}
 	if shape == nil && err == nil && slices.Contains(structuredExtensions, ending) && !rows.IsBlank(bytes.TrimSpace(sample)) {
-		err = chunks.Faultf("its name ends in %s, but it holds other text: replace it, leave it out with --skip, or pass --input-format lines", ending)
+		err = advice.With(advice.SetLines, chunks.Faultf("its name ends in %s, but it holds other text", ending))
 	}
 	if shape == nil {
 		return l, err

@@ -14,6 +14,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -43,8 +45,9 @@ func (f wrapped) Stream(ctx context.Context, r wire.Range) (io.ReadCloser, error
 func scanAndRead(t testing.TB, f chunks.File, opts chunks.Options) (*chunktest.Sink, []string, string) {
 	t.Helper()
 	sink, fault := new(chunktest.Sink), new(chunks.FormatError)
-	if err := Format.Scan(t.Context(), f, opts, nil, sink); err != nil && !errors.As(err, &fault) {
-		t.Fatalf("Scan: %v", err)
+	scanErr := Format.Scan(t.Context(), f, opts, nil, sink)
+	if scanErr != nil && !errors.As(scanErr, &fault) {
+		t.Fatalf("Scan: %v", scanErr)
 	}
 	rows := chunktest.JSON(sink.Rows)
 	same := func(list []chunks.Chunk, want []string) {
@@ -58,7 +61,7 @@ func scanAndRead(t testing.TB, f chunks.File, opts chunks.Options) (*chunktest.S
 		same(sink.Chunks[i:i+1], rows[c.FirstRow:c.FirstRow+c.Rows])
 	}
 	same(sink.Chunks, rows)
-	return sink, rows, fault.Reason
+	return sink, rows, hint.Append(fault.Reason, advice.Of(scanErr))
 }
 
 // checkExamples reads each example at every chunk size, in short reads, and compressed.

@@ -3,12 +3,12 @@ package text
 import (
 	"encoding/binary"
 
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/delimited"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/jsontext"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/logs"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/unpack"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )

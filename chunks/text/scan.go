@@ -7,9 +7,9 @@ import (
 	"io"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/unpack"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -104,14 +104,7 @@ func (s *scanner) run() error {
 			return stop
 		}
 	}
-	switch faults := s.out.Faults(); {
-	case faults == "":
-		return stop
-	case stop != nil:
-		return chunks.Faultf("%s; and %v", faults, stop)
-	default:
-		return chunks.Faultf("%s", faults)
-	}
+	return s.out.Faults(stop)
 }
 
 // begin moves the start of a chunk that has no rows yet up to the next step.

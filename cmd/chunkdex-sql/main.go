@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/output"
 	"github.com/chunkdex/chunkdex/internal/query"
@@ -24,8 +25,6 @@ import (
 const (
 	exitError      = 2
 	exitIncomplete = 3
-	// mostNamed is how many unreadable files a warning names.
-	mostNamed = 10
 )
 
 func main() {
@@ -48,11 +47,12 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	err := command.ExecuteContext(ctx)
 	if incomplete, ok := errors.AsType[*query.IncompleteError](err); ok {
 		notice("the answer is incomplete, because these files could not be read:")
-		for _, p := range incomplete.Problems[:min(len(incomplete.Problems), mostNamed)] {
-			_, _ = fmt.Fprintf(stderr, "  %s: %s\n", output.Escape(p.Name), output.Escape(hint.Append(p.Reason, p.Code)))
+		var lines []string
+		for _, p := range incomplete.Problems {
+			lines = append(lines, p.Name+": "+hint.Append(p.Reason, p.Code))
 		}
-		if more := len(incomplete.Problems) - mostNamed; more > 0 {
-			_, _ = fmt.Fprintf(stderr, "  and %d more\n", more)
+		for _, line := range advice.FirstFew(lines, int64(len(lines))) {
+			_, _ = fmt.Fprintln(stderr, " ", output.Escape(line))
 		}
 		return exitIncomplete
 	}

@@ -215,7 +215,7 @@ func (s *simulation) report() {
 			len(s.status.Segments), float64(s.status.DataBytes)/1e6, s.status.Files),
 		fmt.Sprintf("with its history\t%.1f MB in %d objects, of which manifests are %.1f MB", float64(bytes)/1e6, objects, float64(manifests)/1e6),
 		fmt.Sprintf("written in all\t%.1f MB of segments, %.1f MB of manifests", float64(s.segmentBytes)/1e6, float64(s.manifestBytes)/1e6),
-		fmt.Sprintf("writes of each byte\t%.1f", float64(s.segmentBytes)/(perFile*float64(s.arrived))),
+		fmt.Sprintf("write amplification\t%.1f", float64(s.segmentBytes)/(perFile*float64(s.arrived))),
 	)
 	atMost(s.t, "requests", s.worst.requests, 40)
 	atMost(s.t, "round trips", s.worst.trips, 5)

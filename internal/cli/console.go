@@ -62,7 +62,7 @@ func (c *console) say(label, format string, args ...any) {
 }
 
 func (c *console) warn(warnings ...string) {
-	for _, warning := range firstFew(warnings, int64(len(warnings))) {
+	for _, warning := range advice.FirstFew(warnings, int64(len(warnings))) {
 		c.say("warning", "%s", output.Escape(hint.Text(warning)))
 	}
 }
@@ -77,10 +77,10 @@ func (c *console) problems(label, message string, files []chunkdex.FileProblem) 
 }
 
 func problemLines(files []chunkdex.FileProblem) (lines []string) {
-	for _, file := range files[:min(len(files), namedFiles)] {
+	for _, file := range files {
 		lines = append(lines, file.URI+": "+hint.Append(file.Reason, advice.Code(file.Code)))
 	}
-	return firstFew(lines, int64(len(files)))
+	return advice.FirstFew(lines, int64(len(files)))
 }
 
 func (a *app) logger(level slog.Level) *slog.Logger {

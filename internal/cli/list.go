@@ -9,12 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	utf16 "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 )
 
 // maxListBytes is room for some 25 million GUIDs.
@@ -57,19 +53,16 @@ func readList(name string) (*list, error) {
 // parseList reads a value from each line that is not blank. A line is taken
 // without the spaces around it and, as a spreadsheet saves a column, without quotes around it.
 func parseList(name string, data []byte) (*list, error) {
-	if wide := wideEncoding(data); wide != nil {
-		data, _ = wide.NewDecoder().Bytes(data) // what is invalid is replaced
-	}
+	data, _ = io.ReadAll(charset.SniffForm(data[:min(len(data), 1024)], charset.Bytes).Reader(bytes.NewReader(data))) // a last character may be cut
 	if bytes.ContainsFunc(data, func(r rune) bool { return r < '\t' }) {
 		return nil, fmt.Errorf("%s is not plain text; give a file with one value a line", name)
 	}
 	l := &list{name: name}
-	for line := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if !utf8.ValidString(line) {
-			line, _ = charmap.Windows1252.NewDecoder().String(line) // every byte has a meaning
-			l.guessed = true
-		}
-		line = strings.TrimFunc(line, isPadding)
+	var decoder charset.Decoder
+	for raw := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		text, verdict := decoder.Decode(raw)
+		l.guessed = l.guessed || verdict != charset.Unchanged
+		line := strings.TrimFunc(string(text), isPadding)
 		if len(l.values) == 0 && len(line) == len("sep=,") && strings.HasPrefix(line, "sep=") {
 			continue
 		}
@@ -110,26 +103,6 @@ func unquote(line string) string {
 		return strings.ReplaceAll(inner, `""`, `"`)
 	}
 	return line
-}
-
-// wideEncoding recognises UTF-16 and UTF-32 by a byte order mark, or by the zeros beside ASCII characters.
-func wideEncoding(data []byte) encoding.Encoding {
-	var zeros [2]int
-	head := data[:min(len(data), 1024)]
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch begins := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }; {
-	case begins("\xff\xfe\x00\x00"), begins("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case begins("\xff\xfe"), begins("\xfe\xff"), zeros[0] == 0 && zeros[1] > len(head)/4:
-		return utf16.UTF16(utf16.LittleEndian, utf16.UseBOM)
-	case zeros[1] == 0 && zeros[0] > len(head)/4:
-		return utf16.UTF16(utf16.BigEndian, utf16.UseBOM)
-	}
-	return nil
 }
 
 // doubts says why the list may not mean what its author did.

@@ -8,10 +8,11 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/chunkdex/chunkdex/internal/output"
 )
@@ -94,26 +95,20 @@ func (p *printer) json(v any) error {
 
 // grid prints indented columns. layout has a letter for each: l or r for its alignment, or b for a bar.
 func (p *printer) grid(layout string, rows [][]string) {
-	widths := make([]int, len(layout))
-	for _, row := range rows {
-		for i := range row {
-			row[i] = output.Escape(row[i])
-			widths[i] = max(widths[i], output.Width(row[i]))
+	columns := make([]output.GridColumn, len(layout))
+	for i, letter := range layout {
+		if columns[i].Right = letter == 'r'; letter == 'b' {
+			columns[i].Paint = func(text string) string { return p.paint(cyan, text) }
 		}
 	}
 	for _, row := range rows {
-		var line strings.Builder
-		for i, text := range row {
-			padding := strings.Repeat(" ", widths[i]-output.Width(text))
-			if layout[i] == 'b' {
-				text = p.paint(cyan, text)
-			}
-			if layout[i] == 'r' {
-				text, padding = padding, text
-			}
-			line.WriteString("  " + text + padding)
+		for i := range row {
+			row[i] = output.Escape(row[i])
+			columns[i].Width = max(columns[i].Width, output.Width(row[i]))
 		}
-		fmt.Fprintln(p, strings.TrimRight(line.String(), " "))
+	}
+	for _, row := range rows {
+		_, _ = p.Write(output.AppendGridLine(nil, 2, columns, row))
 	}
 }
 
@@ -126,13 +121,7 @@ func bar(part, whole float64, columns int) string {
 	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }
 
-func number[T int | int64](n T) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
+func number[T int | int64](n T) string { return humanize.Comma(int64(n)) }
 
 func count[T int | int64](n T, noun string) string {
 	if n != 1 {
@@ -176,15 +165,3 @@ func age(then time.Time) string {
 }
 
 func instant(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// namedFiles is how many files a message names.
-const namedFiles = 10
-
-// firstFew returns the first lines of total, and one that counts the rest.
-func firstFew(lines []string, total int64) []string {
-	lines = lines[:min(len(lines), namedFiles):min(len(lines), namedFiles)]
-	if rest := total - int64(len(lines)); rest > 0 {
-		lines = append(lines, "and "+number(rest)+" more")
-	}
-	return lines
-}

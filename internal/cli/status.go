@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/output"
 )
 
@@ -87,7 +88,7 @@ func (a *app) printFiles(s *chunkdex.Status) {
 			a.out.line("  %s", line)
 		}
 	}
-	files := func(title string, l chunkdex.FileList) { section(title, l.Count, firstFew(l.Names, l.Count)) }
+	files := func(title string, l chunkdex.FileList) { section(title, l.Count, advice.FirstFew(l.Names, l.Count)) }
 	files("New", s.New)
 	files("Changed", s.Changed)
 	files("Gone", s.Gone)
@@ -133,7 +134,7 @@ func (a *app) historyCommand() *cobra.Command {
 			} else if err == nil {
 				rows = append(rows, []string{
 					strconv.FormatInt(commit.Version, 10), instant(commit.Time), number(commit.Files), number(commit.Rows),
-					number(commit.Segments), commit.Operation + " " + commit.Detail,
+					number(commit.Segments), strings.TrimSpace(commit.Operation + " " + commit.Detail),
 				})
 			}
 			if len(rows) == page {

@@ -29,8 +29,8 @@ type draft struct {
 // the result covers all its files as they were seen, or as they have been seen
 // since; if not, its writer must look again.
 //
-// Every look is committed, even one that changes no record. That is what makes
-// a slower writer with an older look at the same name look again.
+// Every observation is committed, even one that changes no record. That is what
+// makes a slower writer, with an older observation of the same name, observe it again.
 func apply(ctx context.Context, d *dataset.Dataset, parent *dataset.Snapshot, next *manifest.Manifest, changes []*change) (covered []bool, err error) {
 	t := &draft{d: d, parent: parent, next: next, killed: map[string][]invindex.File{}}
 	names, doubtful := t.names(changes)
@@ -39,7 +39,7 @@ func apply(ctx context.Context, d *dataset.Dataset, parent *dataset.Snapshot, ne
 		t.records, err = parent.Find(gctx, names)
 		return err
 	})
-	g.Go(func() error { return t.lookAgain(gctx, doubtful) })
+	g.Go(func() error { return t.observeAgain(gctx, doubtful) })
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
@@ -47,30 +47,30 @@ func apply(ctx context.Context, d *dataset.Dataset, parent *dataset.Snapshot, ne
 		t.take(c)
 	}
 	for _, c := range changes {
-		covered = append(covered, !slices.ContainsFunc(c.looks, func(l look) bool { return t.records[l.name].Version != t.version(l) }))
+		covered = append(covered, !slices.ContainsFunc(c.observations, func(o observation) bool { return t.records[o.name].Version != t.version(o) }))
 	}
 	next.Recent.Touch(next.Version, names)
-	if err := t.bury(ctx); err != nil {
+	if err := t.writeTombstones(ctx); err != nil {
 		return nil, err
 	}
 	return covered, Rebalance(ctx, d, next, false)
 }
 
 // names returns the names that changes mention, sorted, and those of them of
-// which another look may be newer.
+// which another observation may be newer.
 func (t *draft) names(changes []*change) (names, doubtful []string) {
 	touched, inDoubt := t.parent.Recent.Touched(), map[string]bool{}
 	for _, c := range changes {
-		for _, l := range c.looks {
-			_, repeated := inDoubt[l.name]
-			inDoubt[l.name] = repeated || c.seed != t.parent.Seed || touched(l.name, l.base)
+		for _, o := range c.observations {
+			_, repeated := inDoubt[o.name]
+			inDoubt[o.name] = repeated || c.seed != t.parent.Seed || touched(o.name, o.base)
 		}
 	}
 	names = slices.Sorted(maps.Keys(inDoubt))
 	return names, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !inDoubt[name] })
 }
 
-func (t *draft) lookAgain(ctx context.Context, names []string) error {
+func (t *draft) observeAgain(ctx context.Context, names []string) error {
 	t.now = make(map[string]string, len(names))
 	var mu sync.Mutex
 	g, ctx := errgroup.WithContext(ctx)
@@ -87,12 +87,12 @@ func (t *draft) lookAgain(ctx context.Context, names []string) error {
 	return g.Wait()
 }
 
-// version returns the newest known version of a look's file.
-func (t *draft) version(l look) string {
-	if version, again := t.now[l.name]; again {
+// version returns the newest known version of an observation's file.
+func (t *draft) version(o observation) string {
+	if version, again := t.now[o.name]; again {
 		return version
 	}
-	return l.version
+	return o.version
 }
 
 func (t *draft) take(c *change) {
@@ -103,21 +103,21 @@ func (t *draft) take(c *change) {
 		DropSections(t.next, &added)
 		t.next.Segments, segment = append(t.next.Segments, added), t.d.Segments.Open(&added)
 	}
-	for _, l := range c.looks {
-		version := t.version(l)
-		old, recorded := t.records[l.name]
-		offered := segment != nil && l.record != nil
-		keep := offered && l.version == version && (old.Version != version || t.improves(dataset.Record{File: *l.record, Segment: segment}, old, c.replace))
+	for _, o := range c.observations {
+		version := t.version(o)
+		old, recorded := t.records[o.name]
+		offered := segment != nil && o.record != nil
+		keep := offered && o.version == version && (old.Version != version || t.improves(dataset.Record{File: *o.record, Segment: segment}, old, c.replace))
 		if recorded && (keep || version == "") {
 			t.kill(old)
-			t.next.Ranges[t.next.RangeOf(l.name)].Add(-1, l.name, old.Version)
-			delete(t.records, l.name)
+			t.next.Ranges[t.next.RangeOf(o.name)].Add(-1, o.name, old.Version)
+			delete(t.records, o.name)
 		}
 		if keep {
-			t.next.Ranges[t.next.RangeOf(l.name)].Add(1, l.name, version)
-			t.records[l.name] = dataset.Record{File: *l.record, Segment: segment}
+			t.next.Ranges[t.next.RangeOf(o.name)].Add(1, o.name, version)
+			t.records[o.name] = dataset.Record{File: *o.record, Segment: segment}
 		} else if offered {
-			t.kill(dataset.Record{File: *l.record, Segment: segment})
+			t.kill(dataset.Record{File: *o.record, Segment: segment})
 		}
 	}
 }
@@ -125,9 +125,7 @@ func (t *draft) take(c *change) {
 // improves reports whether a record should take the place of an old one of the same version.
 func (t *draft) improves(offered, old dataset.Record, replace bool) bool {
 	switch {
-	case old.State == invindex.Deferred:
-		return true
-	case replace:
+	case old.State == invindex.Deferred, replace:
 		return true
 	case offered.State == invindex.Deferred:
 		return false
@@ -146,8 +144,8 @@ func (t *draft) kill(r dataset.Record) {
 	t.killed[r.Segment.ID] = append(t.killed[r.Segment.ID], r.File)
 }
 
-// bury marks the killed files dead, and drops the segments that have no others.
-func (t *draft) bury(ctx context.Context) error {
+// writeTombstones marks the killed files dead, and drops the segments that have no others.
+func (t *draft) writeTombstones(ctx context.Context) error {
 	var kept []invindex.Segment
 	for _, segment := range t.next.Segments {
 		killed := t.killed[segment.ID]

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index"
@@ -46,9 +47,10 @@ type batch struct {
 	nextChunk atomic.Uint32
 	held      atomic.Int64
 
-	mu    sync.Mutex
-	files []*scanned
-	looks []look
+	mu           sync.Mutex
+	files        []*scanned
+	observations []observation
+	failures     map[string]error
 }
 
 // scanned is a file whose entries have provisional chunk numbers.
@@ -59,7 +61,7 @@ type scanned struct {
 }
 
 func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
-	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, opened: time.Now()}
+	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, opened: time.Now(), failures: map[string]error{}}
 	active := kinds.Active(base)
 	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
 	env := index.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
@@ -76,6 +78,7 @@ func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
 }
 
 func (b *batch) close() {
+	b.scans.Wait()
 	for _, builder := range b.builders {
 		builder.Close()
 	}
@@ -89,12 +92,19 @@ func (b *batch) full() bool {
 	return held > batchHeld || time.Since(b.opened) > batchTime
 }
 
-// note adds a file that needs no new record: it is gone, or recorded already.
-func (b *batch) note(object blobstore.Object, base int64) {
+// observe adds a file that needs no new record: it is gone, or recorded already.
+func (b *batch) observe(object blobstore.Object, base int64) {
 	b.held.Add(entryOverhead)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.looks = append(b.looks, look{name: object.Name, version: object.Version, base: base})
+	b.observations = append(b.observations, observation{name: object.Name, version: object.Version, base: base})
+}
+
+// fail adds a file of which nothing could be learnt.
+func (b *batch) fail(name string, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.failures[name] = err
 }
 
 func (b *batch) add(s *scanned) {
@@ -109,11 +119,11 @@ func recordOf(object blobstore.Object) invindex.File {
 }
 
 // deferFile records a file that could not be read, so that lookups know of it.
-func (b *batch) deferFile(object blobstore.Object, reason string, tried time.Duration) invindex.File {
+func (b *batch) deferFile(object blobstore.Object, why error, tried time.Duration) {
 	file := recordOf(object)
-	file.State, file.Reason, file.Tried = invindex.Deferred, reason, int64((tried+time.Second-1)/time.Second)
+	file.State, file.Reason = invindex.Deferred, dataset.NewProblem(object.Name, why).Stored()
+	file.Tried = int64((tried + time.Second - 1) / time.Second)
 	b.add(&scanned{file: file})
-	return file
 }
 
 // A builderError is a failure of this machine, such as a full disk, and no fault of a file.
@@ -123,7 +133,7 @@ func (e builderError) Unwrap() error { return e.error }
 
 // scan adds a file. A fault in its content is recorded, not returned. After an
 // error the batch is as if the file had not been tried.
-func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.Object) (invindex.File, error) {
+func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.Object) error {
 	s := &scanned{file: recordOf(object)}
 	var columns schema.Schema
 	var builders index.FileBuilders
@@ -159,22 +169,22 @@ func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.
 	}
 	var fault *chunks.FormatError
 	if err := b.snapshot.Scan(ctx, object, scan); errors.As(err, &fault) {
-		s.file.State, s.file.Reason = invindex.Damaged, fault.Reason
+		s.file.State, s.file.Reason = invindex.Damaged, advice.Tag(fault.Reason, advice.Of(err))
 	} else if err != nil {
-		return invindex.File{}, err
+		return err
 	}
 	if len(ended) > 0 {
 		builders.Finish(ended)
 	}
-	b.lacking.note(b.base, s.file, &columns)
+	b.lacking.add(b.base, s.file, &columns)
 	s.schema = columns.Marshal()
 	b.add(s)
-	return s.file, nil
+	return nil
 }
 
 // write stores the batch's segment, once its scans have ended, and returns the change to commit.
 func (b *batch) write(ctx context.Context) (*change, error) {
-	c := &change{seed: b.base.Seed, looks: b.looks}
+	c := &change{seed: b.base.Seed, observations: b.observations, failures: b.failures}
 	if len(b.files) == 0 {
 		return c, nil
 	}
@@ -192,11 +202,11 @@ func (b *batch) write(ctx context.Context) (*change, error) {
 		s.file.FirstChunk, s.file.Chunks = next, uint32(len(s.entries))
 		next += s.file.Chunks
 		record := s.file
-		seen := look{name: record.Name, version: record.Version, base: b.base.Version, record: &record}
+		seen := observation{name: record.Name, version: record.Version, base: b.base.Version, record: &record}
 		if record.Size == 0 || record.State == invindex.Deferred {
 			seen.base = b.listed // no read has shown that the file was still so
 		}
-		c.looks = append(c.looks, seen)
+		c.observations = append(c.observations, seen)
 	}
 
 	w := b.d.Segments.NewWriter(b.base.Version, b.base.Settings.Reading, b.base.Settings.Tuning)

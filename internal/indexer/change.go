@@ -12,34 +12,44 @@ const noteVersion = 1
 
 // A change is what one writer saw of some files. Taking it in twice changes nothing.
 type change struct {
-	segment *invindex.Segment // holds the looks' records; nil if there are none
-	base    int64             // the segment's base version
-	seed    uint64            // of the index that it is for, which may since have been removed and made anew
-	looks   []look
+	segment      *invindex.Segment // holds the observations' records; nil if there are none
+	base         int64             // the segment's base version
+	seed         uint64            // of the index that it is for, which may since have been removed and made anew
+	observations []observation
 	// replace prefers the new records to old ones of the same version.
 	replace bool
+	// failures says why other files could not be observed. It is not committed.
+	failures map[string]error
 }
 
-// A look is one observation of a file.
-type look struct {
+// An observation is what one file was found to be.
+type observation struct {
 	name    string
 	version string         // empty if the file was gone
 	base    int64          // a version that was read before the file was
 	record  *invindex.File // nil if the file was gone, or was recorded already
 }
 
+// file returns the observation's record or, if it needs none, the file's name and version.
+func (o observation) file() invindex.File {
+	if o.record != nil {
+		return *o.record
+	}
+	return invindex.File{Name: o.name, Version: o.version}
+}
+
 // encode returns the change as a note holds it.
 func (c *change) encode() ([]byte, error) {
 	segment, err := json.Marshal(c.segment)
 	data := binary.LittleEndian.AppendUint64(wire.AppendBytes([]byte{noteVersion}, segment), c.seed)
-	data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(c.base)), uint64(len(c.looks)))
-	for _, l := range c.looks {
-		data = binary.AppendUvarint(wire.AppendBytes(wire.AppendBytes(data, l.name), l.version), uint64(l.base))
-		if l.record == nil {
+	data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(c.base)), uint64(len(c.observations)))
+	for _, o := range c.observations {
+		data = binary.AppendUvarint(wire.AppendBytes(wire.AppendBytes(data, o.name), o.version), uint64(o.base))
+		if o.record == nil {
 			data = append(data, 0)
 			continue
 		}
-		r := l.record
+		r := o.record
 		for _, n := range []int64{int64(r.Chunks), int64(r.FirstChunk), r.Size, r.Rows, int64(r.State)} {
 			data = binary.AppendUvarint(data, uint64(n))
 		}
@@ -54,18 +64,18 @@ func decodeChange(data []byte) (*change, error) {
 	}
 	c.seed, c.base = d.Uint64(), d.Size()
 	for range d.Count() {
-		l := look{name: string(d.Bytes()), version: string(d.Bytes()), base: d.Size()}
+		o := observation{name: string(d.Bytes()), version: string(d.Bytes()), base: d.Size()}
 		if chunks := d.Size(); chunks > 0 {
 			first := d.Size()
 			if c.segment == nil || first+chunks > c.segment.Counts.Chunks {
 				d.Fail("a record lies outside its segment")
 			}
-			l.record = &invindex.File{
-				Name: l.name, Version: l.version, Chunks: uint32(chunks), FirstChunk: uint32(first),
+			o.record = &invindex.File{
+				Name: o.name, Version: o.version, Chunks: uint32(chunks), FirstChunk: uint32(first),
 				Size: d.Size(), Rows: d.Size(), State: invindex.State(d.Size()),
 			}
 		}
-		c.looks = append(c.looks, l)
+		c.observations = append(c.observations, o)
 	}
 	return c, d.Err()
 }

@@ -12,10 +12,10 @@ import (
 func sampleNote(t testing.TB) (*change, []byte) {
 	record := &invindex.File{Name: "a\xff.csv", Version: "v1", Size: 30, State: invindex.Damaged, FirstChunk: 1, Chunks: 2, Rows: 5}
 	c := &change{
-		segment: &invindex.Segment{ID: invindex.NewID(4), FactsAt: 8, ChunksAt: 8, MetadataAt: 9, CoreAt: 10, Size: 11, Counts: invindex.Counts{Chunks: 3}},
-		base:    4,
-		seed:    1 << 63,
-		looks:   []look{{name: "gone.csv", base: 3}, {name: record.Name, version: record.Version, base: 4, record: record}},
+		segment:      &invindex.Segment{ID: invindex.NewID(4), FactsAt: 8, ChunksAt: 8, MetadataAt: 9, CoreAt: 10, Size: 11, Counts: invindex.Counts{Chunks: 3}},
+		base:         4,
+		seed:         1 << 63,
+		observations: []observation{{name: "gone.csv", base: 3}, {name: record.Name, version: record.Version, base: 4, record: record}},
 	}
 	note, err := c.encode()
 	if err != nil {
@@ -48,7 +48,7 @@ func FuzzNote(f *testing.F) {
 			}
 			return
 		}
-		for _, l := range c.looks {
+		for _, l := range c.observations {
 			if r := l.record; r != nil && int64(r.FirstChunk)+int64(r.Chunks) > c.segment.Counts.Chunks {
 				t.Fatalf("%+v lies outside its segment", r)
 			}

@@ -20,17 +20,13 @@ const (
 	// longer the further back its own note is, before it steps in.
 	patience        = 2 * time.Second
 	patienceForEach = 250 * time.Millisecond
-	// A merge up to mergeWithinCommit is part of the commit. One up to
-	// mergeAfterCommit follows it, when the others no longer wait.
-	mergeWithinCommit = 2 << 20
-	mergeAfterCommit  = 256 << 20
 )
 
-// A submission takes one change through the inbox. One log takes only a few
+// A pendingCommit is a change that waits in the inbox, as a note. One log takes only a few
 // commits a second, so the owner of the oldest note commits everyone's while
 // the others wait. Whose turn it is affects only speed: a conditional write
 // decides each commit.
-type submission struct {
+type pendingCommit struct {
 	d      *dataset.Dataset
 	change *change
 	note   string
@@ -40,7 +36,7 @@ type submission struct {
 }
 
 // submit returns a version, and whether it covers the change's files.
-func (s *submission) submit(ctx context.Context, base int64) (m *manifest.Manifest, covered bool, err error) {
+func (s *pendingCommit) submit(ctx context.Context, base int64) (m *manifest.Manifest, covered bool, err error) {
 	content, err := s.change.encode()
 	if err != nil {
 		return nil, false, err
@@ -85,7 +81,7 @@ func waitFor(ctx context.Context, position int) time.Duration {
 }
 
 // lead commits the waiting notes, this writer's among them, and removes them.
-func (s *submission) lead(ctx context.Context, notes []string) (*manifest.Manifest, error) {
+func (s *pendingCommit) lead(ctx context.Context, notes []string) (*manifest.Manifest, error) {
 	notes = slices.DeleteFunc(notes, func(note string) bool { return note == s.note })
 	notes = append(notes[:min(len(notes), notesAtOnce-1)], s.note)
 	changes := make([]*change, len(notes))
@@ -124,7 +120,7 @@ func (s *submission) lead(ctx context.Context, notes []string) (*manifest.Manife
 }
 
 // read returns a note's change, or nil if it is gone or damaged.
-func (s *submission) read(ctx context.Context, note string) (*change, error) {
+func (s *pendingCommit) read(ctx context.Context, note string) (*change, error) {
 	if note == s.note {
 		return s.change, nil
 	}
@@ -139,7 +135,7 @@ func (s *submission) read(ctx context.Context, note string) (*change, error) {
 	return c, err
 }
 
-func (s *submission) commit(ctx context.Context, parent *manifest.Manifest, notes []string, changes []*change) (*manifest.Manifest, error) {
+func (s *pendingCommit) commit(ctx context.Context, parent *manifest.Manifest, notes []string, changes []*change) (*manifest.Manifest, error) {
 	var taken []*change
 	var takenNotes []string
 	for i, c := range changes {
@@ -174,9 +170,9 @@ func (s *submission) commit(ctx context.Context, parent *manifest.Manifest, note
 }
 
 // mergeSmall merges within a draft, so that no version has a segment for each note.
-func (s *submission) mergeSmall(ctx context.Context, next *manifest.Manifest) error {
+func (s *pendingCommit) mergeSmall(ctx context.Context, next *manifest.Manifest) error {
 	for {
-		segments := ByTier.pick(next, min(mergeWithinCommit, mergeBytes(ctx)), "")
+		segments := withinCommit.pick(ctx, next)
 		if segments == nil {
 			return nil
 		}
@@ -188,19 +184,4 @@ func (s *submission) mergeSmall(ctx context.Context, next *manifest.Manifest) er
 			return err
 		}
 	}
-}
-
-// mergeLarger does the merge that this writer's commit has made due, if any.
-func (s *submission) mergeLarger(ctx context.Context) error {
-	if s.led == nil || len(s.led.Segments) == 0 {
-		return nil
-	}
-	// One try for each commit that has just written the run's newest segment keeps writers from doing the same merge.
-	newest := s.led.Segments[len(s.led.Segments)-1].ID
-	segments := ByTier.pick(s.led, min(mergeAfterCommit, mergeBytes(ctx)), newest)
-	if segments == nil {
-		return nil
-	}
-	_, _, err := mergeAndCommit(ctx, s.d, s.led, segments)
-	return err
 }

@@ -8,13 +8,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
-
-var errOvertaken = errors.New("it kept changing, or a vacuum kept overtaking the commit")
 
 // An Outcome is what became of one name.
 type Outcome struct {
@@ -30,117 +29,97 @@ type Ingested struct {
 	Conflicts int
 }
 
-type ingest struct {
-	d *dataset.Dataset
-
-	mu      sync.Mutex
-	result  Ingested
-	waiting map[string]Outcome // for their batch to be committed
-}
-
 // Ingest makes the index cover the named files as they are now, whether they
 // are new, changed or gone. An event only says "look at this key", so
 // duplicates and events out of order do no harm.
 func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested, error) {
-	x := &ingest{d: d, result: Ingested{Outcomes: map[string]Outcome{}}, waiting: map[string]Outcome{}}
+	x := &Ingested{Outcomes: map[string]Outcome{}}
 	for _, name := range names {
-		x.result.Outcomes[name] = Outcome{Err: errOvertaken}
+		x.Outcomes[name] = Outcome{Err: dataset.ErrStartOver}
 	}
-	for range dataset.MaxAttempts {
-		pending := slices.DeleteFunc(slices.Sorted(maps.Keys(x.result.Outcomes)), func(name string) bool {
-			return !errors.Is(x.result.Outcomes[name].Err, errOvertaken)
-		})
-		if len(pending) == 0 {
-			break
-		}
-		s, err := d.Latest(ctx)
-		if err == nil {
-			err = x.pass(ctx, s, pending)
-		}
-		if err == nil || errors.Is(err, manifest.ErrFenced) || s != nil && d.SnapshotExpired(ctx, s.Manifest, err) {
-			continue
-		}
-		if x.result.Version == 0 && !errors.Is(err, errOutOfTime) {
-			return nil, err
-		}
-		for _, name := range pending {
-			if errors.Is(x.result.Outcomes[name].Err, errOvertaken) {
-				x.result.Outcomes[name] = Outcome{Err: err}
-			}
-		}
+	if len(names) == 0 {
+		return x, nil
 	}
-	return &x.result, nil
+	err := d.Restarting(ctx, nil, func(s *dataset.Snapshot) error { return x.pass(ctx, d, s) })
+	if err != nil && x.Version == 0 && !endedEarly(err) && !errors.Is(err, dataset.ErrStartOver) && !errors.Is(err, manifest.ErrFenced) {
+		return nil, err
+	}
+	for _, name := range x.pending() {
+		x.Outcomes[name] = Outcome{Err: err}
+	}
+	return x, nil
 }
 
-func (x *ingest) pass(ctx context.Context, s *dataset.Snapshot, names []string) error {
+// pending returns the names that are neither covered nor failed, in order.
+func (x *Ingested) pending() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(x.Outcomes)), func(name string) bool {
+		return !errors.Is(x.Outcomes[name].Err, dataset.ErrStartOver)
+	})
+}
+
+// pass takes the pending names through the pipeline once.
+func (x *Ingested) pass(ctx context.Context, d *dataset.Dataset, s *dataset.Snapshot) error {
+	names := x.pending()
 	records := syncx.Once(func() (map[string]dataset.Record, error) { return s.Find(ctx, names) })
 	var finding sync.WaitGroup
 	defer finding.Wait()
-	finding.Go(func() { _, _ = records() }) // beside the first looks
+	finding.Go(func() { _, _ = records() }) // beside the first requests for the files
 
-	lookAt := func(ctx context.Context, name string) (*task, error) {
-		object, err := x.d.Stat(ctx, s.Manifest, name)
-		if err != nil && ctx.Err() == nil {
-			x.done(invindex.File{Name: name}, false, err)
-			return nil, nil
+	observe := func(ctx context.Context, name string) (task, error) {
+		object, err := d.Stat(ctx, s.Manifest, name)
+		if err != nil {
+			return task{object: blobstore.Object{Name: name}, err: err}, context.Cause(ctx)
 		}
-		found, findErr := records()
+		found, err := records()
 		record, recorded := found[name]
 		current := recorded && record.Version == object.Version && (Complete(s, record.Segment.Segment) && record.State != invindex.Deferred || isTooLarge(record.File))
-		return &task{object: object, scan: object.Version != "" && !current}, errors.Join(err, findErr)
+		return task{object: object, scan: object.Version != "" && !current}, err
 	}
-	p := &pipeline{d: x.d, base: s.Manifest, done: x.done}
-	p.commit = func(ctx context.Context, c *change) error { return x.commit(ctx, max(c.base, s.Version), c) }
-	finished, err := p.run(ctx, func(ctx context.Context) iter.Seq2[task, error] {
-		all := func(context.Context) iter.Seq2[string, error] { return syncx.Values(names) }
-		return func(yield func(task, error) bool) {
-			for t, err := range syncx.MapInOrder(ctx, x.d.Concurrency, all, lookAt) {
-				if err != nil {
-					yield(task{}, err)
-					return
-				}
-				if t != nil && !yield(*t, nil) {
-					return
-				}
-			}
+	tasks := func(ctx context.Context) iter.Seq2[task, error] {
+		return syncx.MapInOrder(ctx, d.Concurrency, func(context.Context) iter.Seq2[string, error] { return syncx.Values(names) }, observe)
+	}
+	for c, err := range (&pipeline{d: d, base: s.Manifest}).run(ctx, tasks) {
+		if err == nil {
+			err = x.commit(ctx, d, max(c.base, s.Version), c)
 		}
-	})
-	if err == nil && !finished {
-		return errOutOfTime
-	}
-	return err
-}
-
-func (x *ingest) done(record invindex.File, scanned bool, err error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	earlier := x.waiting[record.Name]
-	switch {
-	case errors.Is(err, context.Canceled): // the pass's own error says why
-	case err != nil:
-		x.result.Outcomes[record.Name] = Outcome{Err: err}
-	case scanned || !earlier.Scanned || earlier.Record.Version != record.Version:
-		x.waiting[record.Name] = Outcome{Record: record, Scanned: scanned}
-	}
-}
-
-func (x *ingest) commit(ctx context.Context, base int64, c *change) error {
-	s := &submission{d: x.d, change: c}
-	m, covered, err := s.submit(ctx, base)
-	x.mu.Lock()
-	x.result.Conflicts += s.lost
-	if covered {
-		x.result.Version = m.Version
-		for _, l := range c.looks {
-			x.result.Outcomes[l.name] = x.waiting[l.name]
+		if err != nil {
+			return err
 		}
 	}
-	x.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	if err := s.mergeLarger(ctx); err != nil {
-		x.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
+	if len(x.pending()) > 0 {
+		return dataset.ErrStartOver
 	}
 	return nil
+}
+
+// commit takes a change through the inbox, and records its files' outcomes.
+func (x *Ingested) commit(ctx context.Context, d *dataset.Dataset, base int64, c *change) error {
+	for name, err := range c.failures {
+		x.Outcomes[name] = Outcome{Err: err}
+	}
+	if len(c.observations) == 0 {
+		return nil
+	}
+	pending := &pendingCommit{d: d, change: c}
+	m, covered, err := pending.submit(ctx, base)
+	x.Conflicts += pending.lost
+	for _, o := range c.observations {
+		outcome := x.Outcomes[o.name] // an earlier pass may have scanned this very version
+		if o.record != nil || outcome.Record.Version != o.version {
+			outcome.Record, outcome.Scanned = o.file(), o.record != nil
+		}
+		if covered {
+			x.Version, outcome.Err = m.Version, nil
+		}
+		x.Outcomes[o.name] = outcome
+	}
+	if err == nil && pending.led != nil {
+		// Only the writer that has just committed tries, so that two do not make the same merge.
+		if segments := afterCommit.pick(ctx, pending.led); segments != nil {
+			if _, err := mergeAndCommit(ctx, d, pending.led, segments); err != nil && !errors.Is(err, dataset.ErrStartOver) {
+				d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
+			}
+		}
+	}
+	return err
 }

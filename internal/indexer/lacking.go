@@ -1,11 +1,11 @@
 package indexer
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
@@ -13,18 +13,16 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-const mostNamed = 10
-
 // lacking gathers the files that have rows and none of the key and token columns.
 // No lookup of an id can find those rows, and the cause may be a header that was misread.
 type lacking struct {
 	mu    sync.Mutex
-	files int
+	files int64
 	named []string
 }
 
-// note does nothing on a nil receiver.
-func (l *lacking) note(m *manifest.Manifest, file invindex.File, columns *schema.Schema) {
+// add does nothing on a nil receiver.
+func (l *lacking) add(m *manifest.Manifest, file invindex.File, columns *schema.Schema) {
 	if l == nil || file.State != invindex.Indexed || file.Rows == 0 {
 		return
 	}
@@ -42,7 +40,7 @@ func (l *lacking) note(m *manifest.Manifest, file invindex.File, columns *schema
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.files++; len(l.named) < mostNamed {
+	if l.files++; len(l.named) < advice.MostNamed {
 		l.named = append(l.named, file.Name)
 	}
 }
@@ -55,9 +53,6 @@ func (l *lacking) warnings(d *dataset.Dataset) []string {
 	for _, name := range slices.Sorted(slices.Values(l.named)) {
 		named = append(named, d.Data.URL(name))
 	}
-	if more := l.files - len(named); more > 0 {
-		named = append(named, fmt.Sprintf("and %d more", more))
-	}
-	return []string{"some files have none of the key or token columns, so no id is found in them; " +
-		"if they should, see how `chunkdex lookup DATA --only NAME --limit 1` reads them: " + strings.Join(named, ", ")}
+	return []string{advice.Tag("some files have none of the key or token columns, so no id is found in them: "+
+		strings.Join(advice.FirstFew(named, l.files), ", "), advice.SeeFile)}
 }

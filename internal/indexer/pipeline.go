@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -24,21 +23,23 @@ const (
 	leastTooLarge = 1 << 20
 )
 
-// Why scanning ends early. What has been scanned is still committed.
+// Why scanning ends early. What has been scanned is still stored.
 var (
 	errOutOfTime = errors.New("there was no time left for it")
 	errStopped   = errors.New("the work was stopped")
 )
 
+func endedEarly(err error) bool { return errors.Is(err, errOutOfTime) || errors.Is(err, errStopped) }
+
 // A task is a file for the pipeline.
 type task struct {
 	object blobstore.Object
-	scan   bool // otherwise it is gone, or recorded already
-	again  bool // it has been too large once, and now has the time to itself
+	scan   bool  // otherwise it is gone, or recorded already
+	again  bool  // it has been too large once, and now has the time to itself
+	err    error // if set, the file could not be looked at
 }
 
-// A pipeline scans files on every core and commits them in batches. When time
-// runs out, or it is told to stop, it commits what it has.
+// A pipeline scans files on every core, and stores them in batches.
 type pipeline struct {
 	d    *dataset.Dataset
 	base *manifest.Manifest // read before the tasks' files were looked at
@@ -47,14 +48,10 @@ type pipeline struct {
 	deferFailures bool
 	lacking       *lacking // may be nil
 
-	commit func(context.Context, *change) error
-	// done is told each file's outcome before its batch is committed, from any
-	// goroutine. The record's Version is empty if the file is gone.
-	done func(record invindex.File, scanned bool, err error)
-
-	meter   blobstore.Meter // counts the scans' reads
-	started time.Time
-	budget  time.Duration // for scanning; zero is no limit
+	meter                      blobstore.Meter // counts the scans' reads
+	scannedFiles, scannedBytes atomic.Int64
+	started                    time.Time
+	budget                     time.Duration // for scanning; zero is no limit
 }
 
 // scanTime returns how much of the time before ctx's deadline may go to
@@ -68,94 +65,92 @@ func scanTime(ctx context.Context) time.Duration {
 	return max(left-min(max(left/4, 3*time.Second), left/2, time.Minute), time.Nanosecond)
 }
 
-// run reports whether it reached the end of the tasks.
-func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq2[task, error]) (finished bool, err error) {
-	var g errgroup.Group
-	g.SetLimit(1) // one batch is written while the next is scanned
-	scanCtx, endScans := context.WithCancelCause(ctx)
-	defer endScans(nil)
-	if p.started, p.budget = time.Now(), scanTime(ctx); p.budget > 0 {
-		defer time.AfterFunc(p.budget, func() { endScans(errOutOfTime) }).Stop()
-	}
-	go func() {
-		select {
-		case <-p.stop:
-			endScans(errStopped)
-		case <-scanCtx.Done():
+// run yields the change that each batch makes, and scans the next batch while the caller
+// commits it. If time runs out or it is told to stop, it yields what it has, and then why.
+func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq2[task, error]) iter.Seq2[*change, error] {
+	return func(yield func(*change, error) bool) {
+		scanCtx, endScans := context.WithCancelCause(ctx)
+		if p.started, p.budget = time.Now(), scanTime(ctx); p.budget > 0 {
+			defer time.AfterFunc(p.budget, func() { endScans(errOutOfTime) }).Stop()
 		}
-	}()
-	fatal := func() error {
-		if cause := context.Cause(scanCtx); !errors.Is(cause, errOutOfTime) && !errors.Is(cause, errStopped) {
-			return cause
-		}
-		return nil
-	}
-	seal := func(b *batch) {
-		g.Go(func() error {
+		go func() {
+			select {
+			case <-p.stop:
+				endScans(errStopped)
+			case <-scanCtx.Done():
+			}
+		}()
+		sealed := make(chan *batch)
+		go p.dispatch(scanCtx, tasks, sealed, endScans)
+		defer func() {
+			endScans(nil)
+			for b := range sealed {
+				b.close()
+			}
+		}()
+		store := func(b *batch) (*change, error) {
 			defer b.close()
-			if b.scans.Wait(); fatal() != nil {
-				return fatal()
+			b.scans.Wait()
+			if cause := context.Cause(scanCtx); cause != nil && !endedEarly(cause) {
+				return nil, cause
 			}
-			c, err := b.write(ctx)
-			if err == nil && len(c.looks) > 0 {
-				err = p.commit(ctx, c)
+			return b.write(ctx)
+		}
+		for b := range sealed {
+			if c, err := store(b); !yield(c, err) || err != nil {
+				return
 			}
-			if err != nil {
-				endScans(err)
-			}
-			return err
-		})
+		}
+		if cause := context.Cause(scanCtx); cause != nil {
+			yield(nil, cause)
+		}
 	}
-	if err := p.dispatch(scanCtx, tasks(scanCtx), seal, endScans); err != nil {
-		endScans(err)
-	}
-	if err := g.Wait(); err != nil {
-		return false, err
-	}
-	return scanCtx.Err() == nil, fatal()
 }
 
-func (p *pipeline) dispatch(ctx context.Context, tasks iter.Seq2[task, error], seal func(*batch), abort func(error)) error {
+// dispatch starts the tasks' scans, and sends each batch on once it takes no more files.
+func (p *pipeline) dispatch(ctx context.Context, tasks func(context.Context) iter.Seq2[task, error], sealed chan<- *batch, abort func(error)) {
+	defer close(sealed)
 	gate := datafile.NewGate(p.d.Concurrency)
 	b, err := p.newBatch(p.base)
 	if err != nil {
-		return err
+		abort(err)
+		return
 	}
-	defer func() {
-		if b != nil {
-			seal(b)
-		}
-	}()
-	for t, err := range tasks {
+	for t, err := range tasks(ctx) {
 		leave := func() {}
 		if err == nil && t.scan {
 			leave, err = gate.Enter(ctx, t.object.Size)
 		}
 		if err == nil && b.full() {
-			seal(b)
+			sealed <- b
 			b, err = p.nextBatch(ctx)
 		}
 		if err != nil {
-			abort(err) // before the batch is sealed, so that it is not committed
-			return err
+			abort(err) // before the batch is sealed, so that it is not stored
+			break
 		}
-		if !t.scan {
-			b.note(t.object, p.base.Version)
-			p.done(recordOf(t.object), false, nil)
-			continue
+		switch into := b; {
+		case t.err != nil:
+			b.fail(t.object.Name, t.err)
+		case !t.scan:
+			b.observe(t.object, p.base.Version)
+		default:
+			b.scans.Go(func() {
+				defer leave()
+				if err := p.scan(ctx, into, gate, t); errors.As(err, new(builderError)) {
+					abort(err)
+				} else if err != nil {
+					into.fail(t.object.Name, err)
+				} else {
+					p.scannedFiles.Add(1)
+					p.scannedBytes.Add(t.object.Size)
+				}
+			})
 		}
-		into := b
-		into.scans.Go(func() {
-			defer leave()
-			record, err := p.scan(ctx, into, gate, t)
-			if errors.As(err, new(builderError)) {
-				abort(err)
-			}
-			record.Name = t.object.Name
-			p.done(record, true, err)
-		})
 	}
-	return nil
+	if b != nil {
+		sealed <- b
+	}
 }
 
 func (p *pipeline) nextBatch(ctx context.Context) (*batch, error) {
@@ -170,46 +165,48 @@ func (p *pipeline) nextBatch(ctx context.Context) (*batch, error) {
 }
 
 // scan adds a file to the batch, following it if it changes meanwhile.
-func (p *pipeline) scan(ctx context.Context, b *batch, gate *datafile.Gate, t task) (invindex.File, error) {
+func (p *pipeline) scan(ctx context.Context, b *batch, gate *datafile.Gate, t task) error {
 	object, early := t.object, time.Since(p.started) < p.budget/4
 	if p.budget > 0 && object.Size >= leastTooLarge && float64(object.Size)/fastestScan > p.budget.Seconds() {
-		return b.deferFile(object, tooLarge(p.budget), p.budget), nil
+		b.deferFile(object, p.tooLarge(), p.budget)
+		return nil
 	}
-	record, err := b.scan(blobstore.WithMeter(ctx, &p.meter), gate, object)
+	err := b.scan(blobstore.WithMeter(ctx, &p.meter), gate, object)
 	for tries := 1; datafile.Moved(err) && tries < dataset.MaxAttempts; tries++ {
-		now, lookErr := p.d.Stat(ctx, b.base, object.Name)
-		if lookErr != nil {
-			err = lookErr
+		now, statErr := p.d.Stat(ctx, b.base, object.Name)
+		if statErr != nil {
+			err = statErr
 			break
 		}
 		if object = now; object.Version == "" {
-			b.note(object, b.base.Version)
-			return invindex.File{}, nil
+			b.observe(object, b.base.Version)
+			return nil
 		}
-		record, err = b.scan(ctx, gate, object)
+		err = b.scan(ctx, gate, object)
 	}
 	switch cause := context.Cause(ctx); {
 	case err == nil, errors.As(err, new(builderError)):
-		return record, err
+		return err
 	case errors.Is(cause, errOutOfTime) && early && object.Size >= leastTooLarge:
+		var tried time.Duration // none, unless the file had the time to itself
 		if t.again {
-			return b.deferFile(object, tooLarge(p.budget), p.budget), nil
+			tried = p.budget
 		}
-		return b.deferFile(object, tooLarge(p.budget), 0), nil
+		b.deferFile(object, p.tooLarge(), tried)
 	case cause != nil:
-		return record, cause
+		return cause
 	case p.deferFailures, errors.Is(err, blobstore.ErrArchived):
-		return b.deferFile(object, err.Error(), 0), nil
+		b.deferFile(object, err, 0)
+	default:
+		return err
 	}
-	return record, err
+	return nil
 }
 
-const tooLargePrefix = "too large to index in "
-
-func tooLarge(budget time.Duration) string {
-	return fmt.Sprintf("%s%v; it is scanned by lookups until `chunkdex refresh` indexes it", tooLargePrefix, budget.Round(100*time.Millisecond))
+func (p *pipeline) tooLarge() error {
+	return advice.With(advice.TooLarge, fmt.Errorf("%s%v", dataset.TooLargePrefix, p.budget.Round(100*time.Millisecond)))
 }
 
 func isTooLarge(f invindex.File) bool {
-	return f.State == invindex.Deferred && strings.HasPrefix(f.Reason, tooLargePrefix)
+	return f.State == invindex.Deferred && dataset.StoredProblem(&f).Code == advice.TooLarge
 }

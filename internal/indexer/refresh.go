@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
@@ -15,12 +16,8 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-const (
-	// listAhead is how far the listing may run ahead of the scans, for the sake of a progress bar's total.
-	listAhead = 100_000
-	// manySegments is when a long refresh stops to merge.
-	manySegments = 32
-)
+// listAhead is how far the listing may run ahead of the scans, for the sake of a progress bar's total.
+const listAhead = 100_000
 
 // RefreshOptions say what a refresh does.
 type RefreshOptions struct {
@@ -56,35 +53,27 @@ type refresh struct {
 	held    []*change
 	lacking lacking
 
-	mu       sync.Mutex
-	result   Refreshed
-	progress Progress
-	again    bool // a change was overtaken, so another pass is needed
+	result                 Refreshed
+	overtaken              bool         // a file has changed during this pass
+	totalFiles, totalBytes atomic.Int64 // to scan, so far
 }
 
 // Refresh brings the index up to date with a listing. from, if not nil, is a
 // version that the caller has just read or committed.
 func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, opts RefreshOptions) (*Refreshed, error) {
 	r := &refresh{d: d, opts: opts, result: Refreshed{Unread: map[string]dataset.Problem{}}}
-	for pass := 1; ; pass++ {
-		s, err := r.begin(ctx, from)
-		if err != nil {
-			return nil, err
+	if opts.Full {
+		if err := d.Log.Mend(ctx); err != nil {
+			return nil, d.WrapNoIndex(ctx, err)
 		}
-		r.again, from = false, nil
-		err = r.pass(ctx, s)
-		retry := errors.Is(err, manifest.ErrFenced) || d.SnapshotExpired(ctx, s.Manifest, err)
-		if err != nil && (!retry || pass == dataset.MaxAttempts) {
-			return nil, err
-		}
-		if err == nil && (!r.again || r.result.Unfinished || pass == dataset.MaxAttempts) {
-			r.result.Unsettled = r.again
-			break
-		}
-		r.opts.Full = r.opts.Full && retry
+	}
+	err := d.Restarting(ctx, from, func(s *dataset.Snapshot) error { return r.pass(ctx, s) })
+	r.result.Unfinished, r.result.Unsettled = endedEarly(err), errors.Is(err, dataset.ErrStartOver)
+	if err != nil && !r.result.Unfinished && !r.result.Unsettled {
+		return nil, err
 	}
 	if !r.result.Unfinished && r.result.Indexed > 0 {
-		if _, err := Compact(ctx, d, d.Log.Last(), ByTier); err != nil {
+		if _, err := Compact(ctx, d, d.Log.Last(), afterRefresh); err != nil {
 			return nil, err
 		}
 	}
@@ -100,37 +89,47 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 	return &r.result, nil
 }
 
-func (r *refresh) begin(ctx context.Context, from *manifest.Manifest) (*dataset.Snapshot, error) {
-	switch {
-	case from != nil:
-		return r.d.At(from), nil
-	case r.opts.Full:
-		return r.salvage(ctx)
+// pass works through one listing. It returns dataset.ErrStartOver if a file changed before its record was committed.
+func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
+	if r.opts.Full {
+		if s, err = r.salvage(ctx, s); err != nil {
+			return err
+		}
 	}
-	return r.d.Latest(ctx)
-}
-
-func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) error {
-	r.result.Snapshot = s
-	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, lacking: &r.lacking, commit: r.commit, done: r.done}
+	r.result.Snapshot, r.overtaken = s, false
+	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, lacking: &r.lacking}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
 	}
-	finished, err := p.run(ctx, func(ctx context.Context) iter.Seq2[task, error] {
-		tasks := func(ctx context.Context) iter.Seq2[task, error] { return r.tasks(ctx, s, p.budget) }
-		return syncx.MapInOrder(ctx, listAhead, tasks, func(_ context.Context, t task) (task, error) { return t, nil })
-	})
-	r.result.Unfinished = !finished
-	if err == nil && finished && len(r.damaged) > 0 {
-		if err = r.commitChanges(ctx, r.held); err == nil {
-			r.damaged, r.held = nil, nil
+	tasks := func(ctx context.Context) iter.Seq2[task, error] {
+		listed := func(ctx context.Context) iter.Seq2[task, error] { return r.tasks(ctx, s, p.budget) }
+		return syncx.MapInOrder(ctx, listAhead, listed, func(_ context.Context, t task) (task, error) { return t, nil })
+	}
+	for c, err := range p.run(ctx, tasks) {
+		if err == nil && len(c.observations) > 0 {
+			r.count(c)
+			err = r.commit(ctx, c)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	if len(r.damaged) > 0 {
+		if err := r.commitChanges(ctx, r.held); err != nil {
+			return err
+		}
+		r.damaged, r.held = nil, nil
+	}
+	if r.opts.Full = false; r.overtaken { // another pass takes only what has changed
+		return dataset.ErrStartOver
+	}
+	return nil
 }
 
 // report tells of progress a few times a second until the result is called.
 func (r *refresh) report(p *pipeline) (end func()) {
+	r.totalFiles.Store(0)
+	r.totalBytes.Store(0)
 	ended := make(chan struct{})
 	var reporting sync.WaitGroup
 	reporting.Go(func() {
@@ -140,11 +139,11 @@ func (r *refresh) report(p *pipeline) (end func()) {
 				last = true
 			case <-time.After(100 * time.Millisecond):
 			}
-			r.mu.Lock()
-			progress := r.progress
-			r.mu.Unlock()
-			progress.Bytes = min(max(progress.Bytes, p.meter.Bytes()), progress.TotalBytes)
-			r.opts.Progress(progress)
+			total := r.totalBytes.Load()
+			r.opts.Progress(Progress{
+				Files: p.scannedFiles.Load(), TotalFiles: r.totalFiles.Load(),
+				Bytes: min(max(p.scannedBytes.Load(), p.meter.Bytes()), total), TotalBytes: total,
+			})
 		}
 	})
 	return func() {
@@ -184,17 +183,13 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 				}
 			}
 			if t.scan {
-				r.mu.Lock()
-				r.progress.TotalFiles++
-				r.progress.TotalBytes += t.object.Size
-				r.mu.Unlock()
+				r.totalFiles.Add(1)
+				r.totalBytes.Add(t.object.Size)
 			}
 			if !yield(t, err) {
 				return
 			}
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
 		r.result.Warnings = notices.Warnings()
 	}
 }
@@ -206,24 +201,19 @@ func (r *refresh) lacks(s *dataset.Snapshot, segment *invindex.Segment) bool {
 	return !Complete(s, segment)
 }
 
-func (r *refresh) done(record invindex.File, scanned bool, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err != nil {
-		return
-	}
-	if scanned {
-		r.progress.Files++
-		r.progress.Bytes += record.Size
-	}
-	if delete(r.result.Unread, record.Name); record.State == invindex.Deferred {
-		r.result.Unread[record.Name] = dataset.StoredProblem(&record)
-	}
-	if record.Version == "" {
-		r.result.Removed++
-	} else if record.State == invindex.Indexed {
-		r.result.Indexed++
-		r.result.Rows += record.Rows
+// count adds a change's files to the result.
+func (r *refresh) count(c *change) {
+	for _, o := range c.observations {
+		delete(r.result.Unread, o.name)
+		switch file := o.file(); {
+		case file.Version == "":
+			r.result.Removed++
+		case file.State == invindex.Deferred:
+			r.result.Unread[o.name] = dataset.StoredProblem(&file)
+		case file.State == invindex.Indexed:
+			r.result.Indexed++
+			r.result.Rows += file.Rows
+		}
 	}
 }
 
@@ -232,14 +222,11 @@ func (r *refresh) commit(ctx context.Context, c *change) error {
 		r.held = append(r.held, c)
 		return nil
 	}
-	if err := r.commitChanges(ctx, []*change{c}); err != nil {
-		return err
+	err := r.commitChanges(ctx, []*change{c})
+	if err == nil && !r.opts.Full {
+		_, err = Compact(ctx, r.d, r.d.Log.Last(), duringRefresh)
 	}
-	if last := r.d.Log.Last(); last != nil && len(last.Segments) > manySegments && !r.opts.Full {
-		_, err := Compact(ctx, r.d, last, ByTier)
-		return err
-	}
-	return nil
+	return err
 }
 
 func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
@@ -257,7 +244,7 @@ func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
 		covered, err = apply(ctx, r.d, r.d.At(parent), next, changes)
 		return next, err
 	})
-	r.again = r.again || slices.Contains(covered, false)
+	r.overtaken = r.overtaken || slices.Contains(covered, false)
 	return err
 }
 

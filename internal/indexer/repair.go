@@ -12,29 +12,23 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// salvage commits over a damaged manifest, and returns the newest version as
-// if it had none of the segments whose file tables cannot be read.
-func (r *refresh) salvage(ctx context.Context) (*dataset.Snapshot, error) {
-	if err := r.d.Log.Mend(ctx); err != nil {
-		return nil, r.d.WrapNoIndex(ctx, err)
-	}
-	return dataset.WithLatest(ctx, r.d, func(s *dataset.Snapshot) (*dataset.Snapshot, error) {
-		r.damaged, r.held = nil, nil
-		for _, segment := range r.d.Uncached().At(s.Manifest).Readers {
-			for _, err := range segment.Files(ctx, "", "") {
-				if errors.Is(err, wire.ErrCorrupt) && !r.d.SnapshotExpired(ctx, s.Manifest, err) {
-					r.damaged = append(r.damaged, segment.ID)
-				} else if err != nil {
-					return nil, err
-				}
+// salvage returns a version as if it had none of the segments whose file tables cannot be read.
+func (r *refresh) salvage(ctx context.Context, s *dataset.Snapshot) (*dataset.Snapshot, error) {
+	r.damaged, r.held = nil, nil
+	for _, segment := range r.d.Uncached().At(s.Manifest).Readers {
+		for _, err := range segment.Files(ctx, "", "") {
+			if errors.Is(err, wire.ErrCorrupt) && !r.d.SnapshotExpired(ctx, s.Manifest, err) {
+				r.damaged = append(r.damaged, segment.ID)
+			} else if err != nil {
+				return nil, err
 			}
 		}
-		if len(r.damaged) == 0 {
-			return s, nil
-		}
-		rest, err := r.without(ctx, s.Manifest)
-		return r.d.At(rest), err
-	})
+	}
+	if len(r.damaged) == 0 {
+		return s, nil
+	}
+	rest, err := r.without(ctx, s.Manifest)
+	return r.d.At(rest), err
 }
 
 // without returns m as it would be without the damaged segments.

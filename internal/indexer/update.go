@@ -1,7 +1,9 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -29,15 +31,16 @@ func Update(ctx context.Context, d *dataset.Dataset, edit Edit) (*manifest.Manif
 
 // Establish is Update, but where there is no index it edits manifest.First.
 func Establish(ctx context.Context, d *dataset.Dataset, edit Edit) (m *manifest.Manifest, err error) {
-	for range dataset.MaxAttempts {
-		var read *manifest.Manifest
+	var refusal error // only the caller's work, begun again, can mend this
+	err = d.Restart(ctx, func() (read *manifest.Manifest, err error) {
 		m, err = d.Log.Update(ctx, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 			read = parent
 			return edit(parent)
 		})
-		if read == nil || !d.SnapshotExpired(ctx, read, err) {
-			break
+		if errors.Is(err, manifest.ErrFenced) || errors.Is(err, dataset.ErrStartOver) {
+			refusal, err = err, nil
 		}
-	}
-	return m, err
+		return read, err
+	})
+	return m, cmp.Or(refusal, err)
 }

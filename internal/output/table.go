@@ -40,6 +40,7 @@ type tableSink struct {
 	printed []tableColumn // as of the last heading
 	begun   bool
 	scratch []byte
+	grid    []GridColumn
 }
 
 type tableColumn struct {
@@ -133,19 +134,38 @@ func (t *tableSink) printBlocks() {
 
 // printLine leaves errors to the buffer, which keeps them for the flush.
 func (t *tableSink) printLine(layout []tableColumn, cells []string) {
-	line, owed := t.scratch[:0], 0
+	t.grid = t.grid[:0]
+	for _, column := range layout {
+		t.grid = append(t.grid, GridColumn{Width: column.width, Right: column.number})
+	}
+	t.scratch = AppendGridLine(t.scratch[:0], 0, t.grid, cells)
+	_, _ = t.out.Write(t.scratch)
+}
+
+// A GridColumn says how a column of text is laid out.
+type GridColumn struct {
+	Width int
+	Right bool                     // aligned
+	Paint func(text string) string // may be nil; adds what takes no room, such as colour
+}
+
+// AppendGridLine appends one line of escaped cells, with no spaces at its end.
+func AppendGridLine(line []byte, indent int, columns []GridColumn, cells []string) []byte {
+	owed := indent
 	for i, text := range cells {
-		padding := max(layout[i].width-Width(text), 0)
-		if layout[i].number {
+		padding := max(columns[i].Width-Width(text), 0)
+		if columns[i].Right {
 			owed, padding = owed+padding, 0
 		}
 		if text != "" {
+			if columns[i].Paint != nil {
+				text = columns[i].Paint(text)
+			}
 			line, owed = append(append(line, strings.Repeat(" ", owed)...), text...), 0
 		}
 		owed += padding + len(gap)
 	}
-	t.scratch = append(line, '\n')
-	_, _ = t.out.Write(t.scratch)
+	return append(line, '\n')
 }
 
 func (t *tableSink) finish() error { return t.flush() }

@@ -7,8 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/rivo/uniseg"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
 )
 
 // TerminalWidth returns how many columns w has, or 0 if it is not a terminal.
@@ -73,21 +73,4 @@ func EscapeJSON(text []byte) []byte {
 }
 
 // Width returns how many columns of a terminal escaped text takes.
-func Width(text string) (columns int) {
-	previous := 0
-	for _, r := range text {
-		own := 1
-		switch {
-		case r < 0x300:
-		case r == '\ufe0f' && previous == 1: // draws the character before it as an emoji
-		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf), r >= 0x1160 && r <= 0x11ff: // the last: Hangul's vowels and finals
-			own = 0
-		default:
-			if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-				own = 2
-			}
-		}
-		columns, previous = columns+own, own
-	}
-	return columns
-}
+func Width(text string) int { return uniseg.StringWidth(text) }

@@ -316,12 +316,11 @@ func (r *run) settle(f *reading, err error, tries int, scan func(*reading) error
 
 // warnMoved tells of a file that is no longer as a version holds it.
 func (r *run) warnMoved(name, how string) {
-	const most = 10
 	if x := r.execution; !r.State.Freshness.lists() {
 		x.update(func() {
-			if len(x.Warnings) < most {
+			if len(x.Warnings) < advice.MostNamed {
 				x.Warnings = append(x.Warnings, fmt.Sprintf("%s may have matched in version %d, but %s", r.State.Dataset.Data.URL(name), r.State.Version, how))
-			} else if len(x.Warnings) == most {
+			} else if len(x.Warnings) == advice.MostNamed {
 				x.Warnings = append(x.Warnings, advice.Tag("more files have changed or gone", advice.Refresh))
 			}
 		})

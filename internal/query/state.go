@@ -88,7 +88,7 @@ func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Contex
 	}
 	warm := e.used.Swap(true)
 	shared := e.sharedState(f)
-	return e.Restarting(ctx, func() (_ *manifest.Manifest, err error) {
+	return e.Restart(ctx, func() (_ *manifest.Manifest, err error) {
 		state := shared
 		shared = nil // it may be what has expired
 		if state != nil {

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/internal/query"
@@ -45,11 +46,11 @@ func (s *Session) changeView(ctx context.Context, c syntax.Command) error {
 		err = s.createView(ctx, c.Name, c.Query)
 	case len(builds) == 0 && c.Lenient:
 	case len(builds) == 0:
-		err = errors.New("none of the tables given with --table has it")
+		err = advice.With(advice.GiveTable, errors.New("none of the tables has it"))
 	case c.Verb == syntax.DropView:
 		err = s.dropView(ctx, c.Name, s.tables)
 	case live < 0:
-		err = errors.New("it is deleted; `chunkdex restore` brings it back")
+		err = advice.With(advice.Restore, errors.New("it is deleted"))
 	default:
 		err = s.refreshView(ctx, builds[live])
 	}
@@ -93,7 +94,7 @@ func (s *Session) refreshView(ctx context.Context, old *storedView) error {
 			t = c.table
 		}
 		if t == nil {
-			return fmt.Errorf("it reads the table %s; give that with --table", input.Table)
+			return advice.With(advice.GiveTable, fmt.Errorf("it reads the table %s", input.Table))
 		}
 		v.tables = append(v.tables, t)
 	}
@@ -103,7 +104,7 @@ func (s *Session) refreshView(ctx context.Context, old *storedView) error {
 func (s *Session) build(ctx context.Context, v *storedView) error {
 	for i, t := range v.tables {
 		if t.state.Version == 0 {
-			return fmt.Errorf("it is kept in its tables' indexes, and %s has none; make one with `chunkdex create %s`", t.name, t.dataset.Data.URL(""))
+			return advice.With(advice.Create, fmt.Errorf("it is kept in its tables' indexes, and %s has none", t.name))
 		}
 		if _, err := placeOf(t.indexes, v.name); err != nil {
 			return err

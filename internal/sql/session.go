@@ -66,7 +66,7 @@ func NewSession(tables []Table, opts Options) (*Session, error) {
 		if s.table(t.Name) != nil {
 			return nil, fmt.Errorf("two tables are named %q", t.Name)
 		}
-		s.tables = append(s.tables, &table{name: t.Name, dataset: t.Dataset, noIndexes: opts.NoIndexes, coarse: map[string]bool{}, problems: map[string]string{}})
+		s.tables = append(s.tables, &table{name: t.Name, dataset: t.Dataset, noIndexes: opts.NoIndexes, coarse: map[string]bool{}, problems: map[string]dataset.Problem{}})
 	}
 	return s, nil
 }
@@ -129,10 +129,11 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 	}
 	for _, text := range statements {
 		result := &result{Output: out}
-		err := s.statement(ctx, text, result)
-		for tries := 0; err != nil && !result.begun && tries < dataset.MaxAttempts && s.mend(ctx, err); tries++ {
+		var err error
+		dataset.Repeat(func() (again bool) {
 			err = s.statement(ctx, text, result)
-		}
+			return err != nil && !result.begun && s.mend(ctx, err)
+		})
 		if err == nil && result.begun {
 			err = out.End()
 		}
@@ -162,7 +163,7 @@ func (s *Session) statement(ctx context.Context, text string, out *result) error
 	case syntax.CreateView, syntax.RefreshView, syntax.DropView:
 		return s.changeView(ctx, command)
 	case syntax.Install:
-		return errors.New("chunkdex downloads no extension; parquet, json and icu are built in, and --table reads S3 and GCS")
+		return errors.New("chunkdex downloads no extension; parquet, json and icu are built in, and tables are read from S3 and GCS without one")
 	case syntax.Begin:
 		s.altered = "an earlier statement began a transaction"
 	case syntax.DropPlainView:
@@ -202,8 +203,9 @@ func (s *Session) mend(ctx context.Context, err error) (mended bool) {
 func (s *Session) problems() (all []dataset.Problem) {
 	for _, t := range s.tables {
 		t.mu.Lock()
-		for name, reason := range t.problems {
-			all = append(all, dataset.Problem{Name: t.dataset.Data.URL(name), Reason: reason})
+		for _, p := range t.problems {
+			p.Name = t.dataset.Data.URL(p.Name)
+			all = append(all, p)
 		}
 		t.mu.Unlock()
 	}

@@ -36,14 +36,14 @@ type table struct {
 
 	coarse   map[string]bool
 	mu       sync.Mutex
-	problems map[string]string // why files could not be read, by name
+	problems map[string]dataset.Problem // by name
 }
 
 func (t *table) report(problems []dataset.Problem) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, p := range problems {
-		t.problems[p.Name] = p.Reason
+		t.problems[p.Name] = p
 	}
 }
 

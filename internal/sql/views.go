@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
@@ -132,7 +133,7 @@ func (v *storedView) judge() {
 		}
 	}
 	if v.whyNot = stale; v.deleted {
-		v.whyNot = "it is deleted; `chunkdex restore` brings it back"
+		v.whyNot = advice.Tag("it is deleted", advice.Restore)
 	}
 }
 
@@ -176,7 +177,7 @@ func (s *Session) declareViews(ctx context.Context, names []string, all bool) (d
 		case !asked && !all, v.deleted, s.table(v.name) != nil, slices.ContainsFunc(declared, func(d *storedView) bool { return same(d.name) }):
 			continue
 		case v.tables == nil && asked:
-			return nil, fmt.Errorf("the view %s cannot be read: %s; give all its tables with --table", duck.Name(v.name), v.whyNot)
+			return nil, advice.With(advice.GiveTable, fmt.Errorf("the view %s cannot be read: %s", duck.Name(v.name), v.whyNot))
 		case v.tables == nil:
 			continue
 		case asked && v.whyNot != "" && !s.NoIndexes:

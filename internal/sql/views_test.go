@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 )
 
 const (
@@ -99,7 +101,7 @@ func TestViewsThatAreRefused(t *testing.T) {
 		"v AS SELECT list(id) FROM users":               "list without ORDER BY",
 		"v AS FROM users USING SAMPLE 1":                "a sample",
 		"v AS FROM users, read_csv('a.csv')":            "something other than its tables",
-		"v AS FROM users, 'a.csv'":                      "not a table given with --table",
+		"v AS FROM users, 'a.csv'":                      "not one of the tables; give every table with --table",
 		"v AS SELECT name COLLATE nocase FROM users":    "collation",
 		"v AS SELECT 1":                                 "reads no table",
 		"v AS SELECT nope FROM users":                   `"nope" not found`,
@@ -108,7 +110,7 @@ func TestViewsThatAreRefused(t *testing.T) {
 		"users AS FROM sales":                           "is a table",
 	} {
 		_, err := l.try(s, "CREATE MATERIALIZED VIEW "+definition)
-		says(t, fmt.Sprint(err), want)
+		says(t, hint.Append(fmt.Sprint(err), advice.Of(err)), want)
 	}
 }
 

@@ -6,7 +6,12 @@ package advice
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
+
+	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/dustin/go-humanize"
 )
 
 // A Code names a remedy. Some are stored with unreadable files, so none is ever renamed.
@@ -31,13 +36,48 @@ const (
 	RefreshView     Code = "refresh-view"     // only SQL can rebuild a view
 	SeeStatus       Code = "see-status"       // a segment's id is unknown
 	UseLocate       Code = "use-locate"       // a chunk's URI is malformed
+	SeeFile         Code = "see-file"         // a file lacks the columns that are indexed
+	GiveTable       Code = "give-table"       // SQL names a table that the session lacks
 )
 
 // Remedies that are a setting for reading text.
 const (
 	SetDecimal   Code = "set-decimal"
 	SetDateOrder Code = "set-date-order"
+	SetLocale    Code = "set-locale" // one of the two above
+	SetDelimiter Code = "set-delimiter"
+	SetEncoding  Code = "set-encoding"
+	SetQuote     Code = "set-quote"
+	SetColumns   Code = "set-columns" // the first line is no header
+	SetHeader    Code = "set-header"  // it is not plain which line is
+	SetLines     Code = "set-lines"   // the name promises structure that the text lacks
+	SkipFile     Code = "skip-file"
 )
+
+// A SettingError is a setting whose value means nothing.
+type SettingError struct {
+	Name    string // in lower case, with dashes
+	Problem string // follows the name, as in "must be point or comma"
+}
+
+func (e *SettingError) Error() string { return "the setting " + e.Name + " " + e.Problem }
+
+// BadSetting returns a *SettingError.
+func BadSetting(name, format string, args ...any) error {
+	return &SettingError{name, fmt.Sprintf(format, args...)}
+}
+
+// MostNamed is how many things a message names before it counts the rest.
+const MostNamed = 10
+
+// FirstFew returns the first few of total lines, and then one that counts the rest.
+func FirstFew(lines []string, total int64) []string {
+	lines = slices.Clip(lines[:min(len(lines), MostNamed)])
+	if rest := total - int64(len(lines)); rest > 0 {
+		lines = append(lines, "and "+humanize.Comma(rest)+" more")
+	}
+	return lines
+}
 
 // An Error is a fault with its remedy.
 type Error struct {
@@ -55,6 +95,9 @@ func With(code Code, err error) error { return &Error{err, code} }
 func Of(err error) Code {
 	if advised, ok := errors.AsType[*Error](err); ok {
 		return advised.Code
+	}
+	if errors.Is(err, wire.ErrCorrupt) {
+		return RefreshFull
 	}
 	return ""
 }

@@ -3,29 +3,47 @@ package spool
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 )
 
-const memoryLimit = 8 << 20
+const defaultMemory = 8 << 20
 
 // A Buffer is written once, then read. The zero Buffer is empty and ready.
 type Buffer struct {
-	memory []byte
+	// Memory is how many bytes are held before they go to disk. The default is 8 MiB.
+	Memory int
+
+	held   []byte
 	file   *os.File
-	size   int64
+	onDisk int64
+	err    error
 }
 
 // Size returns the number of bytes written.
-func (b *Buffer) Size() int64 { return b.size }
+func (b *Buffer) Size() int64 { return b.onDisk + int64(len(b.held)) }
+
+// Reserve makes room to hold so many bytes, whatever Memory says. It is called before any write.
+func (b *Buffer) Reserve(size int) { b.held, b.Memory = make([]byte, 0, size), max(b.Memory, size) }
+
+// Append adds bytes. A failure is kept for Err.
+func (b *Buffer) Append(p []byte) {
+	if b.err == nil && len(b.held)+len(p) > cmp.Or(b.Memory, defaultMemory) {
+		b.err = b.flush()
+	}
+	if b.err == nil {
+		b.held = append(b.held, p...)
+	}
+}
+
+// Err returns the first failure to write.
+func (b *Buffer) Err() error { return b.err }
 
 func (b *Buffer) Write(p []byte) (int, error) {
-	b.memory = append(b.memory, p...)
-	b.size += int64(len(p))
-	if len(b.memory) > memoryLimit {
-		return len(p), b.flush()
-	}
-	return len(p), nil
+	b.Append(p)
+	return len(p), b.err
 }
 
 func (b *Buffer) flush() (err error) {
@@ -36,20 +54,24 @@ func (b *Buffer) flush() (err error) {
 		// Where an open file can be removed, a crash then leaves nothing behind.
 		_ = os.Remove(b.file.Name())
 	}
-	_, err = b.file.Write(b.memory)
-	b.memory = b.memory[:0]
+	_, err = b.file.Write(b.held)
+	b.onDisk, b.held = b.Size(), b.held[:0]
 	return err
 }
 
 // ReadAt implements io.ReaderAt. Calls may be concurrent with one another.
-func (b *Buffer) ReadAt(p []byte, offset int64) (n int, err error) {
-	onDisk := b.size - int64(len(b.memory))
-	if offset < onDisk {
-		if n, err = b.file.ReadAt(p[:min(int64(len(p)), onDisk-offset)], offset); err != nil || n == len(p) {
+func (b *Buffer) ReadAt(p []byte, offset int64) (int, error) {
+	return ReadJoined(b.file, b.onDisk, bytes.NewReader(b.held), p, offset)
+}
+
+// ReadJoined is ReadAt on head, of the given size, followed by tail.
+func ReadJoined(head io.ReaderAt, size int64, tail io.ReaderAt, p []byte, offset int64) (n int, err error) {
+	if offset < size {
+		if n, err = head.ReadAt(p[:min(int64(len(p)), size-offset)], offset); err != nil || n == len(p) {
 			return n, err
 		}
 	}
-	more, err := bytes.NewReader(b.memory).ReadAt(p[n:], offset+int64(n)-onDisk)
+	more, err := tail.ReadAt(p[n:], offset+int64(n)-size)
 	return n + more, err
 }
 
@@ -59,5 +81,5 @@ func (b *Buffer) Close() {
 		_ = b.file.Close()
 		_ = os.Remove(b.file.Name())
 	}
-	*b = Buffer{}
+	*b = Buffer{Memory: b.Memory}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestReadsBackAcrossDiskAndMemory(t *testing.T) {
-	want := make([]byte, 2*memoryLimit+12345)
+	want := make([]byte, 2*defaultMemory+12345)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
 	var b Buffer
 	defer b.Close()
@@ -16,7 +16,7 @@ func TestReadsBackAcrossDiskAndMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := io.ReadAll(io.NewSectionReader(&b, 0, b.Size()))
-	if err != nil || !bytes.Equal(got, want) || b.file == nil || len(b.memory) > memoryLimit {
-		t.Errorf("%d of %d bytes, %v, with %d in memory", len(got), len(want), err, len(b.memory))
+	if err != nil || !bytes.Equal(got, want) || b.file == nil || len(b.held) > defaultMemory {
+		t.Errorf("%d of %d bytes, %v, with %d in memory", len(got), len(want), err, len(b.held))
 	}
 }

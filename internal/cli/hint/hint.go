@@ -2,7 +2,12 @@
 // programs use it, and it is the only place outside them that names flags.
 package hint
 
-import "github.com/chunkdex/chunkdex/internal/base/advice"
+import (
+	"errors"
+	"strings"
+
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+)
 
 var sentences = map[advice.Code]string{
 	advice.Create:          "make one with `chunkdex create DATA --key COLUMN`, or say where it is with --index",
@@ -23,12 +28,25 @@ var sentences = map[advice.Code]string{
 	advice.UseLocate:       "`chunkdex locate` prints such URIs",
 	advice.SetDecimal:      "say which with chunkdex create --decimal point|comma",
 	advice.SetDateOrder:    "say which with chunkdex create --date-order dmy|mdy",
+	advice.SetLocale:       "see --decimal and --date-order",
+	advice.SetDelimiter:    "say which with --delimiter",
+	advice.SetEncoding:     "name its encoding with --encoding",
+	advice.SetQuote:        "mend it, or pass --quote none if quotes are ordinary characters",
+	advice.SetColumns:      "name the columns with --columns A,B, pass --header none to number them, or --header N if line N is the header",
+	advice.SetHeader:       "say which line is the header with --header N, or pass --header none, or another --delimiter",
+	advice.SetLines:        "replace it, leave it out with --skip, or pass --input-format lines",
+	advice.SkipFile:        "leave it out with --skip",
+	advice.SeeFile:         "if they should, see how `chunkdex lookup DATA --only NAME --limit 1` reads them",
+	advice.GiveTable:       "give every table with --table",
 }
 
 // Append returns a message followed by what to do about it, if the code says.
 func Append(message string, code advice.Code) string {
 	if code == advice.WidenGlobs { // the flags are the subject of this one
 		return "--only and --skip leave no file; their globs are matched against names within the data folder"
+	}
+	if lead, files, listed := strings.Cut(message, ": "); code == advice.SeeFile && listed { // the files stay last
+		return lead + "; " + sentences[code] + ": " + files
 	}
 	if sentence := sentences[code]; sentence != "" {
 		return message + "; " + sentence
@@ -37,7 +55,12 @@ func Append(message string, code advice.Code) string {
 }
 
 // Error returns an error's message with its remedy.
-func Error(err error) string { return Append(err.Error(), advice.Of(err)) }
+func Error(err error) string {
+	if setting, ok := errors.AsType[*advice.SettingError](err); ok {
+		return "--" + setting.Name + " " + setting.Problem
+	}
+	return Append(err.Error(), advice.Of(err))
+}
 
 // Text returns a warning or a reason, with the remedy that advice.Tag gave it in words.
 func Text(tagged string) string { return Append(advice.Untag(tagged)) }

@@ -105,7 +105,7 @@ func TestOrderIsFound(t *testing.T) {
 		`column "a" has NULLs out of order at row 2`:         {predtest.Cells("a", "1", "", "2")},
 		`column "a" changes type at row 1`:                   {predtest.Records(`{"a":1}`, `{"a":true}`)},
 		`column "a" holds more than a single value at row 0`: {predtest.Records(`{"a":1,"A":2}`)},
-		`column "a" holds an ambiguous number or date (see --decimal and --date-order) at row 2`: {
+		`column "a" holds an ambiguous number or date at row 2 [advice:set-locale]`: {
 			predtest.Cells("a", "13/01/2024", "31/01/2024", "01/02/2024"),
 		},
 	} {

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
+
+const ambiguous = "holds an ambiguous number or date"
 
 // A Tracker checks that one file is sorted, and makes its chunks' facts. It
 // finds each column's direction, the place of its NULLs and, for text, whether
@@ -75,6 +78,9 @@ func (t *Tracker) Add(b *value.Batch) {
 			}
 			if fault != "" {
 				t.unsorted, t.chunks = fmt.Sprintf("column %q %s at row %d", c.path, fault, b.FirstRow+int64(row)), nil
+				if fault == ambiguous {
+					t.unsorted = advice.Tag(t.unsorted, advice.SetLocale)
+				}
 				return
 			}
 		}
@@ -132,7 +138,7 @@ func (c *column) step(tied bool) (stillTied bool, fault string) {
 	c.orders = slices.DeleteFunc(c.orders, func(o *ordering) bool {
 		var r cell.Reading
 		if o.next, r = order.AppendKey(o.next[:0], o.domain, c.current); r == cell.Ambiguous {
-			fault = "holds an ambiguous number or date"
+			fault = ambiguous
 		}
 		o.key, o.next = o.next, o.key
 		if r != cell.Yes || !tied || wasNull {

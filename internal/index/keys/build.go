@@ -28,7 +28,7 @@ type builder struct {
 }
 
 func (k Kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error) {
-	return &builder{kind: k, def: def, env: env, sorter: postings.NewSorter(env.Memory, "")}, nil
+	return &builder{kind: k, def: def, env: env, sorter: postings.NewSorter(env.Memory)}, nil
 }
 
 func (k Kind) newHasher(def *manifest.Index, seed uint64) *ids.Hasher {
@@ -40,7 +40,7 @@ func (b *builder) File() index.FileBuilder {
 }
 
 func (b *builder) Held() int64 { return 0 }
-func (b *builder) Close()      { _ = b.sorter.Close() }
+func (b *builder) Close()      { b.sorter.Close() }
 
 func (b *builder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
 	return w.WriteKeys(ctx, b.def.Number, b.env.KeyBits, b.traits.Load(), b.sorter, renumber)

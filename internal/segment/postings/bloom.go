@@ -11,6 +11,7 @@ import (
 
 	"github.com/bits-and-blooms/bloom/v3"
 
+	"github.com/chunkdex/chunkdex/internal/base/spool"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -59,7 +60,7 @@ func (b *Bloom) Size() int { return 96 + int(b.filter.Cap()/8) }
 // known. A nil one does nothing.
 type bloomBuilder struct {
 	mu   sync.Mutex
-	keys spool
+	keys spool.Buffer
 }
 
 func (b *bloomBuilder) add(sorted []pair) {
@@ -72,7 +73,7 @@ func (b *bloomBuilder) add(sorted []pair) {
 	for i, p := range sorted {
 		if i == 0 || p.key != sorted[i-1].key {
 			binary.LittleEndian.PutUint64(key[:], p.key)
-			b.keys.write(key[:])
+			b.keys.Append(key[:])
 		}
 	}
 }
@@ -81,10 +82,10 @@ func (b *bloomBuilder) finish(ctx context.Context, p Params) ([]byte, error) {
 	if b == nil {
 		return nil, nil
 	}
-	if b.keys.err != nil {
-		return nil, b.keys.err
+	if b.keys.Err() != nil {
+		return nil, b.keys.Err()
 	}
-	size := b.keys.size()
+	size := b.keys.Size()
 	words := make([]uint64, size/wordSize*bloomBitsPerKey/64+1)
 	filter := bloom.From(words, bloomProbes)
 	buffer := make([]byte, min(size, spoolBuffer))
@@ -103,6 +104,3 @@ func (b *bloomBuilder) finish(ctx context.Context, p Params) ([]byte, error) {
 	}
 	return wire.Seal(out, p.bloomSalt()), nil
 }
-
-// close cannot lose data, so its error is dropped.
-func (b *bloomBuilder) close() { _ = b.keys.close() }

@@ -1,10 +1,10 @@
 package postings
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 
+	"github.com/chunkdex/chunkdex/internal/base/spool"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 )
@@ -45,8 +45,8 @@ func (b build) run(ctx context.Context, fill func(context.Context, *encoder) err
 	}
 	var filter *bloomBuilder
 	if b.bloom {
-		filter = &bloomBuilder{keys: spool{dir: b.params.TempDir}}
-		defer filter.close()
+		filter = &bloomBuilder{keys: spool.Buffer{Memory: spoolBuffer}}
+		defer filter.keys.Close()
 	}
 	parts := make([]Part, b.parts())
 	span := (b.params.lastKey() + 1) / uint64(len(parts))
@@ -60,7 +60,7 @@ func (b build) run(ctx context.Context, fill func(context.Context, *encoder) err
 				return err
 			}
 			e := b.newEncoder(uint64(i)*span, span, b.size/int64(len(parts)), filter)
-			defer func() { err = cmp.Or(err, e.close()) }()
+			defer e.close()
 			if err = fill(groupCtx, e); err == nil {
 				err = e.finish()
 			}
@@ -81,9 +81,9 @@ func (b build) run(ctx context.Context, fill func(context.Context, *encoder) err
 
 func (b build) newEncoder(first, span uint64, size int64, filter *bloomBuilder) *encoder {
 	e := &encoder{params: b.params, part: Part{First: first, Last: first + span - 1}, next: first, bloom: filter}
-	e.blocks.dir, e.bitmaps.dir = b.params.TempDir, b.params.TempDir
+	e.blocks.Memory, e.bitmaps.Memory = spoolBuffer, spoolBuffer
 	if size <= memoryPart {
-		e.blocks.buffer = make([]byte, 0, size+size/8)
+		e.blocks.Reserve(int(size + size/8))
 	}
 	return e
 }

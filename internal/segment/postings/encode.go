@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/bits"
 
+	"github.com/chunkdex/chunkdex/internal/base/spool"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -20,7 +21,7 @@ const (
 type encoder struct {
 	params          Params
 	part            Part
-	blocks, bitmaps spool
+	blocks, bitmaps spool.Buffer
 	bloom           *bloomBuilder // may be nil
 	keys            int64
 	lows            []uint64 // of finished blocks
@@ -54,7 +55,7 @@ func (e *encoder) add(ctx context.Context, b batch) error {
 			e.end(pairs[0].key-1, blockSize)
 		}
 	}
-	return cmp.Or(e.blocks.err, e.bitmaps.err, ctx.Err())
+	return cmp.Or(e.blocks.Err(), e.bitmaps.Err(), ctx.Err())
 }
 
 // begin opens a block, without counts if no key that could fit needs one.
@@ -150,11 +151,11 @@ func (e *encoder) putBitmap(list []pair) {
 	for i, p := range list {
 		numbers[i] = p.chunk
 	}
-	offset := uint64(e.bitmaps.size())
+	offset := uint64(e.bitmaps.Size())
 	data := wire.Seal(wire.MarshalBitmap(numbers), e.params.saltAt(e.part.First, bitmapPlace+offset))
 	e.bits.put(offset, bitmapOffsetBits)
 	e.bits.put(uint64(len(data)), bitmapLengthBits)
-	e.bitmaps.write(data)
+	e.bitmaps.Append(data)
 }
 
 // end writes the open block, which covers keys up to high, in size bytes.
@@ -162,7 +163,7 @@ func (e *encoder) end(high uint64, size uint) {
 	e.high = high
 	block := e.bits.data[:size-checksumSize]
 	e.put(block)
-	e.blocks.write(wire.Seal(block, e.params.saltAt(e.part.First, uint64(len(e.lows)))))
+	e.blocks.Append(wire.Seal(block, e.params.saltAt(e.part.First, uint64(len(e.lows)))))
 	e.lows = append(e.lows, e.low)
 	e.next, e.form = high+1, 0
 }
@@ -174,20 +175,23 @@ func (e *encoder) finish() error {
 	}
 	e.end(e.part.Last, (e.bits.at+7)/8+checksumSize)
 	p := &e.part
-	p.Bitmaps = e.bitmaps.size()
-	p.Size = e.blocks.size() + p.Bitmaps
+	p.Bitmaps = e.bitmaps.Size()
+	p.Size = e.blocks.Size() + p.Bitmaps
 	high := p.Last
 	for b := int64(len(e.lows)) - 1; b >= 0; b-- {
 		p.Before = max(p.Before, p.guess(high)-b)
 		p.After = max(p.After, b-p.guess(e.lows[b]))
 		high = e.lows[b] - 1
 	}
-	return cmp.Or(e.blocks.err, e.bitmaps.err)
+	return cmp.Or(e.blocks.Err(), e.bitmaps.Err())
 }
 
 // ReadAt reads the finished part.
 func (e *encoder) ReadAt(p []byte, offset int64) (int, error) {
-	return readJoined(&e.blocks, e.blocks.size(), &e.bitmaps, p, offset)
+	return spool.ReadJoined(&e.blocks, e.blocks.Size(), &e.bitmaps, p, offset)
 }
 
-func (e *encoder) close() error { return cmp.Or(e.blocks.close(), e.bitmaps.close()) }
+func (e *encoder) close() {
+	e.blocks.Close()
+	e.bitmaps.Close()
+}

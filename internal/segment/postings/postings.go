@@ -30,12 +30,11 @@ const (
 // Dropped, in a renumbering, removes a chunk.
 const Dropped = math.MaxUint32
 
-// Params must be the same, TempDir aside, when an index is written and read.
+// Params must be the same when an index is written and read.
 type Params struct {
-	Width   int    // zero means DefaultWidth
-	Chunks  uint32 // chunk numbers are below this
-	Salt    uint64 // mixed into checksums, so that a swapped object is caught
-	TempDir string // empty means the system's
+	Width  int    // zero means DefaultWidth
+	Chunks uint32 // chunk numbers are below this
+	Salt   uint64 // mixed into checksums, so that a swapped object is caught
 }
 
 func (p Params) width() int {

@@ -65,7 +65,7 @@ func must(t testing.TB, err error) {
 // write indexes the hashes of each chunk.
 func write(t testing.TB, p Params, memory int64, chunks [][]uint64) (*store, *Index) {
 	t.Helper()
-	sorter, s := NewSorter(memory, ""), newStore()
+	sorter, s := NewSorter(memory), newStore()
 	defer sorter.Close()
 	for chunk, hashes := range chunks {
 		must(t, sorter.Add(uint32(chunk), hashes))
@@ -200,7 +200,7 @@ func TestSorterEqualsMap(t *testing.T) {
 			p, chunks, s, want := randomParams(rng), randomChunks(rng), newStore(), model{}
 			renumber := randomNumbers(rng, len(chunks), p.Chunks)
 			want.add(p.Width, chunks, renumber)
-			sorter := NewSorter(1<<(12+rng.IntN(10)), t.TempDir())
+			sorter := NewSorter(1 << (12 + rng.IntN(10)))
 			defer sorter.Close()
 			var adding sync.WaitGroup
 			for c, hashes := range chunks {
@@ -305,8 +305,9 @@ func TestLargeIndex(t *testing.T) {
 }
 
 func TestPartInTemporaryFiles(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
 	rng := rand.New(rand.NewPCG(1, 6))
-	p, s, want := Params{Width: 60, Chunks: 1 << 30, TempDir: t.TempDir()}, newStore(), 0
+	p, s, want := Params{Width: 60, Chunks: 1 << 30}, newStore(), 0
 	result, err := build{params: p, workers: 1, sink: s.sink}.run(t.Context(), func(ctx context.Context, e *encoder) error {
 		var pairs []pair
 		for key := range uint64(150_000) {
@@ -316,7 +317,7 @@ func TestPartInTemporaryFiles(t *testing.T) {
 		}
 		want = len(pairs)
 		err := e.add(ctx, batch{pairs, 150_000})
-		if e.blocks.file == nil || e.bitmaps.file == nil {
+		if min(e.blocks.Size(), e.bitmaps.Size()) <= spoolBuffer {
 			t.Error("the part stayed in memory")
 		}
 		return err
@@ -326,7 +327,7 @@ func TestPartInTemporaryFiles(t *testing.T) {
 		want -= len(chunks)
 		return nil
 	}))
-	if left, _ := os.ReadDir(p.TempDir); want != 0 || len(left) > 0 {
+	if left, _ := os.ReadDir(os.TempDir()); want != 0 || len(left) > 0 {
 		t.Errorf("%d chunks are missing and %d files are left", want, len(left))
 	}
 }
@@ -363,10 +364,11 @@ func TestFailures(t *testing.T) {
 	unreadable.Fetch = func(int) wire.Fetch {
 		return func(context.Context, []wire.Range) ([][]byte, error) { return nil, broken }
 	}
-	sorter := NewSorter(1<<10, dir)
+	sorter := NewSorter(1 << 10)
 	must(t, sorter.Add(1, chunks[0]))
 	errorOf := func(_ Result, err error) error { return err }
 	ctx := t.Context()
+	t.Setenv("TMPDIR", filepath.Join(dir, "absent"))
 	for name, c := range map[string]struct{ got, want error }{
 		"sink":             {errorOf(sorter.Write(ctx, x.Params, nil, true, func(context.Context, int, Part, io.ReaderAt) error { return broken })), broken},
 		"cancelled write":  {errorOf(sorter.Write(cancelled, x.Params, nil, false, sink)), context.Canceled},
@@ -374,7 +376,7 @@ func TestFailures(t *testing.T) {
 		"cancelled find":   {x.Find(cancelled, chunks[0], nil), context.Canceled},
 		"unreadable input": {errorOf(Merge(ctx, x.Params, []Input{{Index: *x}, {Index: unreadable}}, false, sink)), broken},
 		"unreadable find":  {unreadable.Find(ctx, chunks[0], nil), broken},
-		"no folder":        {NewSorter(1, filepath.Join(dir, "absent")).Add(0, chunks[0]), os.ErrNotExist},
+		"no folder":        {NewSorter(1).Add(0, chunks[0]), os.ErrNotExist},
 		"chunk too high":   {errorOf(sorter.Write(ctx, Params{Chunks: 1}, nil, false, sink)), nil},
 		"short numbering":  {errorOf(sorter.Write(ctx, x.Params, []uint32{0}, false, sink)), nil},
 		"bad width":        {errorOf(sorter.Write(ctx, Params{Width: 61, Chunks: 2}, nil, false, sink)), nil},
@@ -384,7 +386,7 @@ func TestFailures(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, c.got, c.want)
 		}
 	}
-	must(t, sorter.Close())
+	sorter.Close()
 	if left, _ := os.ReadDir(dir); len(left) > 0 || sorter.Add(0, chunks[0]) == nil {
 		t.Errorf("Close left %d files, or a sorter that takes more", len(left))
 	}

@@ -10,6 +10,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/base/spool"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -17,6 +18,8 @@ const (
 	bucketBits = 8
 	wordSize   = 8
 	pageSize   = 16 << 10
+	// spoolBuffer is how much each temporary file holds in memory.
+	spoolBuffer = 1 << 20
 )
 
 // A bucket holds the hashes that share their top bits, as a stream of words.
@@ -36,14 +39,14 @@ type Sorter struct {
 	count   int64
 	buckets [1 << bucketBits]bucket
 	free    [][]byte
-	spill   spool
+	spill   spool.Buffer
 }
 
-// NewSorter returns a sorter that moves hashes to a file in tempDir whenever
+// NewSorter returns a sorter that moves hashes to a temporary file whenever
 // they take more than memory bytes. Write needs about as much again, and a few
 // tens of megabytes for parts on their way to the sink.
-func NewSorter(memory int64, tempDir string) *Sorter {
-	return &Sorter{memory: memory, spill: spool{dir: tempDir}}
+func NewSorter(memory int64) *Sorter {
+	return &Sorter{memory: memory, spill: spool.Buffer{Memory: spoolBuffer}}
 }
 
 // Add records that a chunk holds hashes. It is safe for concurrent use. Chunks
@@ -52,14 +55,14 @@ func (s *Sorter) Add(chunk uint32, hashes []uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for piece := range slices.Chunk(hashes, batchPairs) {
-		if s.spill.err != nil {
+		if s.spill.Err() != nil {
 			break
 		}
 		if s.deal(chunk, piece); s.held > s.memory {
 			s.spillAll()
 		}
 	}
-	return s.spill.err
+	return s.spill.Err()
 }
 
 func (s *Sorter) deal(chunk uint32, hashes []uint64) {
@@ -109,15 +112,15 @@ func (s *Sorter) turnPage(b *bucket) {
 
 func (s *Sorter) spillAll() {
 	for i := range s.buckets {
-		b, start := &s.buckets[i], s.spill.size()
+		b, start := &s.buckets[i], s.spill.Size()
 		for _, page := range b.pages {
-			if s.spill.write(page); cap(page) == pageSize {
+			if s.spill.Append(page); cap(page) == pageSize {
 				s.free = append(s.free, page[:0])
 			}
 		}
-		s.spill.write(b.page)
+		s.spill.Append(b.page)
 		b.page, b.pages = b.page[:0], nil
-		if n := s.spill.size() - start; n > 0 {
+		if n := s.spill.Size() - start; n > 0 {
 			b.spilled = append(b.spilled, wire.Range{Offset: start, Length: n})
 		}
 	}
@@ -132,12 +135,12 @@ func (s *Sorter) Len() int64 {
 }
 
 // Close frees the sorter's memory and file.
-func (s *Sorter) Close() error {
+func (s *Sorter) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.buckets[:])
 	s.free = nil
-	return s.spill.close()
+	s.spill.Close()
 }
 
 // Write sorts what was added and gives it to sink as parts. renumber maps each
@@ -145,12 +148,12 @@ func (s *Sorter) Close() error {
 func (s *Sorter) Write(ctx context.Context, p Params, renumber []uint32, bloom bool, sink Sink) (Result, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.spill.size() > 0 { // trade the pages for room to sort
+	if s.spill.Size() > 0 { // trade the pages for room to sort
 		s.spillAll()
 		s.free = nil
 	}
-	if s.spill.err != nil {
-		return Result{}, s.spill.err
+	if s.spill.Err() != nil {
+		return Result{}, s.spill.Err()
 	}
 	// Fewer workers that each hold a whole bucket beat more that reread theirs.
 	room := s.memory / (2 * pairSize)

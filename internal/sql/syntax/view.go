@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 )
 
@@ -43,7 +44,7 @@ func (q *Query) Tables(catalog Catalog) (tables []*Table, err error) {
 		}
 	}
 	if len(a.foreign) > 0 {
-		return nil, fmt.Errorf("it reads %q, which is not a table given with --table", a.foreign[0])
+		return nil, advice.With(advice.GiveTable, fmt.Errorf("it reads %q, which is not one of the tables", a.foreign[0]))
 	}
 	for _, s := range a.Scans {
 		if !slices.Contains(tables, s.Table) {

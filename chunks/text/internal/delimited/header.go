@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -98,20 +99,17 @@ func (r *reading) header(hints Hints) (int, error) {
 	case len(hints.Columns) > 0 && (r.verdict == isData || r.verdict == undecided && !hasUsualName(top) && width(top) == len(hints.Columns)):
 		return -1, nil
 	case r.verdict == isData:
-		return 0, chunks.Faultf("line %d looks like data, not a header: name the columns with --columns A,B, "+
-			"pass --header none to number them, or --header %d if it is the header", top.line, top.line)
+		return 0, advice.With(advice.SetColumns, chunks.Faultf("line %d looks like data, not a header", top.line))
 	case r.rival > 0:
-		return 0, chunks.Faultf("the header could be line %d or line %d: say which with --header N, or pass --header none",
-			top.line, r.records[r.rival].line)
+		return 0, advice.With(advice.SetHeader, chunks.Faultf("the header could be line %d or line %d", top.line, r.records[r.rival].line))
 	case top.filled == 1 && width(top) == 1 && len(r.records) > r.top+1 && !isUsualName(top.cells[0]) &&
 		usual(r.records, filled) > 1 && r.records[len(r.records)-1].filled > 1:
-		return 0, chunks.Faultf("line %d has one cell and the rows have more: pass --header %d if it is the header, "+
-			"--header none if there is none, or another --delimiter", top.line, top.line)
+		return 0, advice.With(advice.SetHeader, chunks.Faultf("line %d has one cell and the rows have more", top.line))
 	}
 	return r.top, nil
 }
 
-// takesStated reports whether --header can be meant for this file, and not
+// takesStated reports whether the stated header line can be meant for this file, and not
 // only for others beside it: it cannot if the header is plainly elsewhere.
 func (r *reading) takesStated(stated int) bool {
 	if stated == r.top || r.rival > 0 || r.verdict == isData {

@@ -1,6 +1,9 @@
 package delimited
 
-import "github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+import (
+	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+)
 
 // A Parser is a rows.Parser for the records below a header.
 type Parser struct {
@@ -33,7 +36,7 @@ func (p *Parser) Step(text []byte, edge rows.Edge) (int, error) {
 	case s.blank():
 		return n, nil
 	case s.unclosed:
-		p.out.Fault("opens a quote that is not closed: mend it, or pass --quote none if quotes are ordinary characters")
+		p.out.AdvisedFault(advice.SetQuote, "opens a quote that is not closed")
 	case p.table.Reorders(s.cells):
 		p.out.Fault("has the header's names in another order, as if two files were joined: split the file there")
 	}

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -164,7 +165,7 @@ func chooseReading(sample []byte, start int, edge rows.Edge, hints Hints) (*read
 	switch {
 	case len(found) > 0 && found[0].fit() > 0:
 		if len(found) > 1 && found[0].compare(found[1], hints) == 0 && found[0].isTable(hints) {
-			return nil, chunks.Faultf("its delimiter could be %q or %q: say which with --delimiter", found[0].Delimiter, found[1].Delimiter)
+			return nil, advice.With(advice.SetDelimiter, chunks.Faultf("its delimiter could be %q or %q", found[0].Delimiter, found[1].Delimiter))
 		}
 		return found[0], nil
 	case len(found) > 0 && hints.Delimiter == 0 && found[0].hasDecimalCommas():

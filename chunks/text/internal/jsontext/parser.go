@@ -5,8 +5,8 @@ package jsontext
 import (
 	"bytes"
 
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 )
 
 // The bits of a parser's state. They are stored.

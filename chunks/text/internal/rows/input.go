@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 )
 
 // The limits on one record.

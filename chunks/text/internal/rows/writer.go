@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/chunks"
-	"github.com/chunkdex/chunkdex/chunks/text/internal/charset"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/base/charset"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -47,6 +48,7 @@ type Writer struct {
 
 	faults     int64
 	firstFault string
+	firstCode  advice.Code
 }
 
 // Reset starts on the rows of in, and keeps the writer's buffers.
@@ -63,7 +65,7 @@ func (w *Writer) Reset(in *Input, legacy charset.Legacy, columns chunks.Columns,
 func (w *Writer) Decode(record []byte) ([]byte, bool) {
 	text, verdict := w.decoder.Decode(record)
 	if verdict == charset.Doubtful {
-		w.Fault("is not UTF-8 and does not look like Windows-1252: name its encoding with --encoding")
+		w.AdvisedFault(advice.SetEncoding, "is not UTF-8 and does not look like Windows-1252")
 	}
 	return text, verdict != charset.Unchanged
 }
@@ -196,10 +198,13 @@ func (w *Writer) deliver() error {
 
 // Fault notes what is wrong with the line of the current step, which reading
 // goes on after. The reason follows the words "line 3".
-func (w *Writer) Fault(reason string) {
+func (w *Writer) Fault(reason string) { w.AdvisedFault("", reason) }
+
+// AdvisedFault is Fault where a remedy is known.
+func (w *Writer) AdvisedFault(code advice.Code, reason string) {
 	w.Irregular = true
 	if w.faults++; w.faults == 1 {
-		w.firstFault = fmt.Sprintf("line %d %s", w.in.Line(), reason)
+		w.firstFault, w.firstCode = fmt.Sprintf("line %d %s", w.in.Line(), reason), code
 	}
 }
 
@@ -213,15 +218,19 @@ func (w *Writer) TooWide() error {
 	return w.Stop(fmt.Sprintf("has more than the limit of %d columns", MaxColumns))
 }
 
-// Faults describes what Fault noted, and is empty if that is nothing.
-func (w *Writer) Faults() string {
-	switch w.faults {
-	case 0:
-		return ""
-	case 1:
-		return w.firstFault + " (1 bad record)"
+// Faults returns what Fault noted, followed by the fault that stopped the reading. Either may be none.
+func (w *Writer) Faults(stop error) error {
+	if w.faults == 0 {
+		return stop
 	}
-	return fmt.Sprintf("%s (the first of %d bad records)", w.firstFault, w.faults)
+	reason := w.firstFault + " (1 bad record)"
+	if w.faults > 1 {
+		reason = fmt.Sprintf("%s (the first of %d bad records)", w.firstFault, w.faults)
+	}
+	if stop != nil {
+		reason += "; and " + stop.Error()
+	}
+	return advice.With(w.firstCode, chunks.Faultf("%s", reason))
 }
 
 // Release lets go of all but the writer's buffers.

@@ -1,0 +1,115 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+const (
+	maxInputs = 64
+	// slowestMerge, in bytes a second, is what a merge is trusted to reach before a deadline.
+	slowestMerge = 8 << 20
+)
+
+// A Policy says which segments are worth merging. Only neighbours in order of
+// arrival are joined, so that expiry drops whole segments.
+type Policy struct {
+	// largestShare is the most of a merge that one input may be. At a half,
+	// each merge at least doubles the segment that a byte is in, which bounds
+	// both the rewrites and the number of segments by a logarithm.
+	largestShare float64
+	smallBytes   int64   // up to this size, neighbours are merged whatever their shares
+	deadShare    float64 // a segment with more than this dead is rewritten alone
+	leftovers    bool    // and so is one that holds a removed section
+
+	mostBytes     int64 // of one merge, if not 0
+	leastSegments int   // nothing is merged while there are fewer
+	newest        bool  // only a run that ends with the newest segment is merged
+}
+
+// The policies, one for each occasion on which segments are merged.
+var (
+	// withinCommit is part of a commit from the inbox, for which other writers wait.
+	withinCommit = Policy{largestShare: 0.5, deadShare: 0.5, mostBytes: 2 << 20}
+	// afterCommit follows it, when they no longer wait.
+	afterCommit   = Policy{largestShare: 0.5, deadShare: 0.5, mostBytes: 256 << 20, newest: true}
+	duringRefresh = Policy{largestShare: 0.5, deadShare: 0.5, leastSegments: 33}
+	afterRefresh  = Policy{largestShare: 0.5, deadShare: 0.5}
+
+	// Routine merges where that clearly pays, and Thorough wherever it helps at all.
+	Routine  = Policy{largestShare: 0.5, smallBytes: 128 << 10, deadShare: 0.2, leftovers: true}
+	Thorough = Policy{largestShare: 0.8, smallBytes: 256 << 20, leftovers: true}
+	// Erasing rewrites only what holds something deleted.
+	Erasing = Policy{leftovers: true}
+)
+
+func liveBytes(s *invindex.Segment) int64 {
+	return int64(float64(s.Stored()) * float64(s.Live().Chunks) / float64(s.Counts.Chunks))
+}
+
+// families groups the segments that can be merged with one another: those with
+// the same sections, all of kinds that this release knows.
+func families(m *manifest.Manifest) (groups [][]*invindex.Segment) {
+	positions := map[string]int{}
+	for i := range m.Segments {
+		s := &m.Segments[i]
+		numbers := slices.Sorted(maps.Keys(s.Sections))
+		if slices.ContainsFunc(numbers, func(number int) bool { return !canMerge(m.Index(number)) }) {
+			continue
+		}
+		key := fmt.Sprint(s.Reading, numbers)
+		if _, seen := positions[key]; !seen {
+			positions[key], groups = len(groups), append(groups, nil)
+		}
+		groups[positions[key]] = append(groups[positions[key]], s)
+	}
+	return groups
+}
+
+func canMerge(index *manifest.Index) bool {
+	if index == nil {
+		return false
+	}
+	_, known := kinds.Of(index)
+	return known
+}
+
+// pick returns the longest run of segments that is worth merging and fits before ctx's deadline, or nil.
+func (p Policy) pick(ctx context.Context, m *manifest.Manifest) (best []*invindex.Segment) {
+	if len(m.Segments) < p.leastSegments {
+		return nil
+	}
+	maxBytes := cmp.Or(p.mostBytes, math.MaxInt64)
+	if deadline, ok := ctx.Deadline(); ok {
+		maxBytes = min(maxBytes, int64((time.Until(deadline)-time.Second).Seconds()*slowestMerge))
+	}
+	for _, family := range families(m) {
+		for first := range family {
+			var bytes, largest, chunks int64
+			for n, s := range family[first:min(first+maxInputs, len(family))] {
+				size := liveBytes(s)
+				bytes, largest, chunks = bytes+size, max(largest, size), chunks+s.Live().Chunks
+				if bytes > maxBytes || chunks > invindex.MaxChunks {
+					break
+				}
+				worth := bytes <= p.smallBytes || float64(largest) <= p.largestShare*float64(bytes)
+				if n == 0 {
+					worth = float64(s.DeadCounts.Chunks) > p.deadShare*float64(s.Counts.Chunks) || s.Leftovers && p.leftovers
+				}
+				if worth && (!p.newest || s == &m.Segments[len(m.Segments)-1]) && n+1 > len(best) {
+					best = family[first : first+n+1]
+				}
+			}
+		}
+	}
+	return best
+}
