@@ -16,6 +16,17 @@ const connectTimeout = 3 * time.Second
 // errProbe stops a gocloud call, once its hook has seen the request it would make.
 var errProbe = errors.New("only looking")
 
+// cloudScheme is what the schemes with named buckets have in common.
+type cloudScheme struct{}
+
+func (cloudScheme) locate(p place, host, path string) (place, string, error) {
+	if host == "" {
+		return p, "", fmt.Errorf("%s:///%s names no bucket: write %[1]s://bucket/prefix/", p.scheme, path)
+	}
+	p.bucket = host
+	return p, path, nil
+}
+
 // fitTransport makes t keep a connection for every request of a burst.
 func fitTransport(t *http.Transport, opts Options) *http.Transport {
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, 2*opts.Concurrency

@@ -21,11 +21,30 @@ import (
 // IfNotExist, and each read also asks for the object's attributes.
 func FromBucket(b *blob.Bucket, opts *Options) *Store {
 	s, o := new(Store), opts.withDefaults()
-	if !s.adoptS3(b, o) && !s.adoptGCS(b, o) && !s.adoptFolder(b, o) {
-		s.client, s.place = newClient(o), place{scheme: "bucket"}
-		s.backend = &driverBackend{bucket: b, startsAfter: b.As(new(*listStart))}
+	for _, kind := range schemes {
+		if kind.adopt(s, b, o) {
+			return s
+		}
 	}
+	s.client, s.place = newClient(o), place{scheme: "bucket", opened: b}
+	s.backend = &driverBackend{bucket: b, startsAfter: b.As(new(*listStart))}
 	return s
+}
+
+// driverScheme is for memory, and for the buckets that no other scheme adopts.
+type driverScheme struct{}
+
+func (driverScheme) locate(p place, _, path string) (place, string, error) { return p, path, nil }
+
+func (driverScheme) adopt(*Store, *blob.Bucket, Options) bool { return false }
+
+func (driverScheme) open(_ context.Context, s *Store, opts Options) error {
+	if s.place.scheme != "mem" {
+		return errors.New("this names a bucket that a program opened itself, and only that program can read it")
+	}
+	s.place.opened = memblob.OpenBucket(nil)
+	s.client, s.backend = newClient(opts), &driverBackend{bucket: s.place.opened, keyTokens: true}
+	return nil
 }
 
 // driverBackend works through gocloud's portable calls. A driver can save it
@@ -39,10 +58,6 @@ type driverBackend struct {
 
 // listStart makes a listing start after its prefix followed by After.
 type listStart = struct{ After string }
-
-func newMemoryBackend() *driverBackend {
-	return &driverBackend{bucket: memblob.OpenBucket(nil), keyTokens: true}
-}
 
 // portableVersion uses only what both a listing and attributes give.
 func portableVersion(md5 []byte, modified time.Time, size int64) string {

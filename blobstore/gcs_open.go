@@ -1,11 +1,13 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -17,36 +19,35 @@ import (
 	"google.golang.org/api/option"
 )
 
-// openGCS makes no client yet, since finding credentials can take a request.
-func (s *Store) openGCS(opts Options) error {
+type gcsScheme struct{ cloudScheme }
+
+// open makes no client yet, since finding credentials can take a request.
+func (gcsScheme) open(_ context.Context, s *Store, opts Options) error {
 	params := s.place.params
-	anonymous := params.Get("access_id") == "-" || os.Getenv("STORAGE_EMULATOR_HOST") != ""
-	for name := range params {
-		switch name {
-		case "anonymous":
-			on, err := strconv.ParseBool(params.Get(name))
-			if err != nil {
-				return fmt.Errorf("parameter %q: %w", name, err)
-			}
-			anonymous = anonymous || on
-		case "access_id", "private_key_path", "universe_domain": // The first two only sign URLs.
-		default:
+	anonymous, err := strconv.ParseBool(cmp.Or(params.Get("anonymous"), "false"))
+	if err != nil {
+		return fmt.Errorf(`parameter "anonymous": %w`, err)
+	}
+	anonymous = anonymous || params.Get("access_id") == "-" || os.Getenv("STORAGE_EMULATOR_HOST") != ""
+	for name := range params { // access_id and private_key_path only sign URLs.
+		if !slices.Contains([]string{"anonymous", "access_id", "private_key_path", "universe_domain"}, name) {
 			return fmt.Errorf("parameter %q is not supported", name)
 		}
 	}
 	pool := fitTransport(&http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}, opts)
-	s.release = func() error { pool.CloseIdleConnections(); return nil }
+	s.release = pool.CloseIdleConnections
 
 	var mu sync.Mutex
 	var native *storage.Client
-	s.useGCS(opts, func() (_ *storage.Client, err error) {
+	connect := func() (_ *storage.Client, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if native == nil { // A failure is not kept, since it may pass.
 			native, err = dialGCS(pool, params.Get("universe_domain"), anonymous)
 		}
 		return native, err
-	})
+	}
+	s.useCloud(opts, func(bucket string) backend { return &gcsBackend{connect: connect, name: bucket} })
 	return nil
 }
 
@@ -75,10 +76,10 @@ func errGoogleCredentials(err error) error {
 	return fmt.Errorf("%w: no usable Google credentials: run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or add ?anonymous=true for a public bucket: %w", ErrDenied, err)
 }
 
-// adoptGCS takes over the client of a gcsblob bucket, and learns its name and
+// adopt takes over the client of a gcsblob bucket, and learns its name and
 // prefix from a read that it never sends. Requests go through the native client,
 // since gcsblob rewrites some keys and reports a denied request as not found.
-func (s *Store) adoptGCS(b *blob.Bucket, opts Options) bool {
+func (gcsScheme) adopt(s *Store, b *blob.Bucket, opts Options) bool {
 	var native *storage.Client
 	if !b.As(&native) {
 		return false
@@ -91,13 +92,9 @@ func (s *Store) adoptGCS(b *blob.Bucket, opts Options) bool {
 		}
 		return errProbe
 	}})
-	s.useGCS(opts, func() (*storage.Client, error) { return native, nil })
+	connect := func() (*storage.Client, error) { return native, nil }
+	s.useCloud(opts, func(bucket string) backend { return &gcsBackend{connect: connect, name: bucket} })
 	return true
-}
-
-func (s *Store) useGCS(opts Options, connect func() (*storage.Client, error)) {
-	s.client = newCloudClient(opts, func(bucket string) backend { return &gcsBackend{connect: connect, name: bucket} })
-	s.backend = s.dial(s.place.bucket)
 }
 
 // singleUseTransport allows one request under a context from [singleUse]. The

@@ -28,9 +28,48 @@ type localBackend struct {
 	swept    sync.Map // the folders that were cleared of abandoned files
 }
 
-// adoptFolder takes over the folder of a fileblob bucket, which gives away its
+type localScheme struct{}
+
+func (localScheme) locate(p place, host, path string) (place, string, error) {
+	remote := host != "" && host != "localhost"
+	switch {
+	case host == ".":
+		return localPlace("./" + path)
+	case remote && filepath.Separator == '/':
+		return p, "", fmt.Errorf("file://%s/%s names a host: write file:///%[1]s/%[2]s for an absolute path", host, path)
+	case remote:
+		return localPlace("//" + host + "/" + path)
+	case filepath.VolumeName(path) != "":
+		return localPlace(path)
+	}
+	return localPlace("/" + path)
+}
+
+func localPlace(dir string) (place, string, error) {
+	abs, err := filepath.Abs(filepath.FromSlash(dir))
+	return place{scheme: "file", root: asFolder(filepath.ToSlash(abs))}, "", err
+}
+
+func (localScheme) open(_ context.Context, s *Store, opts Options) error {
+	s.client, s.backend = newClient(opts), &localBackend{root: filepath.FromSlash(s.place.root)}
+	return nil
+}
+
+// resolveLinks resolves the symbolic links in as much of a folder's path as exists.
+func resolveLinks(folder string) string {
+	missing := ""
+	for dir := filepath.Clean(folder); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			return asFolder(filepath.ToSlash(filepath.Join(resolved, missing)))
+		}
+		missing = filepath.Join(filepath.Base(dir), missing)
+	}
+	return folder
+}
+
+// adopt takes over the folder of a fileblob bucket, which gives away its
 // path only in errors.
-func (s *Store) adoptFolder(b *blob.Bucket, opts Options) bool {
+func (localScheme) adopt(s *Store, b *blob.Bucket, opts Options) bool {
 	if !b.As(new(os.FileInfo)) {
 		return false
 	}

@@ -5,17 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
+
+	"gocloud.dev/blob"
 )
+
+// A scheme is a kind of store. A new one is a file and a line in schemes.
+type scheme interface {
+	// locate completes p from a URL's host and path, and returns the prefix of its keys.
+	locate(p place, host, path string) (place, string, error)
+	// open gives s, which has its place, a client and a backend. It makes no request.
+	open(ctx context.Context, s *Store, opts Options) error
+	// adopt sets s up on a caller's bucket, if that is of this kind.
+	adopt(s *Store, b *blob.Bucket, opts Options) bool
+}
+
+var schemes = map[string]scheme{"file": localScheme{}, "s3": s3Scheme{}, "gs": gcsScheme{}, "mem": driverScheme{}, "bucket": driverScheme{}}
 
 // place says which bucket a store is in.
 type place struct {
 	scheme string
-	bucket string     // empty unless the scheme is s3 or gs
-	root   string     // a local backend's folder, with slashes, ending in one
-	params url.Values // never shown, since they may be secret
+	bucket string       // empty outside the clouds
+	root   string       // a local backend's folder, with slashes, ending in one
+	opened *blob.Bucket // a bucket that has no name, such as one in memory
+	params url.Values   // never shown, since they may be secret
 }
 
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
@@ -44,33 +58,10 @@ func parseLocation(location string) (p place, prefix string, err error) {
 	}
 	path = asFolder(asFolder(path) + p.params.Get("prefix"))
 	p.params.Del("prefix")
-	switch p.scheme {
-	case "file":
-		switch {
-		case host == ".":
-			return localPlace("./" + path)
-		case host != "" && host != "localhost" && filepath.Separator == '/':
-			return p, "", fmt.Errorf("file://%s names a host: write file:///%s for an absolute path", rest, rest)
-		case host != "" && host != "localhost":
-			return localPlace("//" + host + "/" + path)
-		case filepath.VolumeName(path) != "":
-			return localPlace(path)
-		}
-		return localPlace("/" + path)
-	case "s3", "gs":
-		if p.bucket = host; host == "" {
-			return p, "", fmt.Errorf("%s://%s names no bucket: write %[1]s://bucket/prefix/", p.scheme, rest)
-		}
-	case "mem", "bucket":
-	default:
+	if schemes[p.scheme] == nil {
 		return p, "", fmt.Errorf("%s:// is not supported: give a folder, s3://bucket/prefix/ or gs://bucket/prefix/", p.scheme)
 	}
-	return p, path, nil
-}
-
-func localPlace(dir string) (place, string, error) {
-	abs, err := filepath.Abs(filepath.FromSlash(dir))
-	return place{scheme: "file", root: asFolder(filepath.ToSlash(abs))}, "", err
+	return schemes[p.scheme].locate(p, host, path)
 }
 
 // Open returns the store at a local path or a file://, s3:// or gs:// URL, or a
@@ -86,19 +77,7 @@ func Open(ctx context.Context, location string, opts *Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{place: p, prefix: prefix}
-	switch o := opts.withDefaults(); p.scheme {
-	case "file":
-		s.client, s.backend = newClient(o), &localBackend{root: filepath.FromSlash(p.root)}
-	case "mem":
-		s.client, s.backend = newClient(o), newMemoryBackend()
-	case "s3":
-		err = s.openS3(ctx, o)
-	case "gs":
-		err = s.openGCS(o)
-	default:
-		err = errors.New("this names a bucket that a program opened itself, and only that program can read it")
-	}
-	if err != nil {
+	if err := schemes[p.scheme].open(ctx, s, opts.withDefaults()); err != nil {
 		return nil, s.fail("open", "", err)
 	}
 	return s, nil
@@ -113,7 +92,7 @@ func (s *Store) Open(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.scheme == s.place.scheme && p.scheme != "file" && location != "mem://" {
+	if p.scheme == s.place.scheme && p.root == "" && location != "mem://" {
 		sameParams := p.params.Encode() == s.place.params.Encode()
 		if p.bucket == s.place.bucket && (sameParams || len(p.params) == 0) {
 			return &Store{client: s.client, backend: s.backend, place: s.place, prefix: prefix}, nil
@@ -164,36 +143,15 @@ func (s *Store) Bucket() (bucket, prefix string) {
 // are the same folder, and otherwise ends in a slash.
 func (s *Store) Within(parent *Store) (prefix string, ok bool) {
 	a, b := s.place, parent.place
+	x, y := a.params.Get("endpoint"), b.params.Get("endpoint")
+	otherEndpoint := x != y && x != "" && y != ""
 	inner, outer := a.root+s.prefix, b.root+parent.prefix
-	switch {
-	case a.scheme != b.scheme || a.bucket != b.bucket:
-		return "", false
-	case a.scheme == "file":
-		// Listings follow links, so either spelling of the path can put s inside.
-		if !strings.HasPrefix(inner, outer) {
-			inner, outer = resolveLinks(inner), resolveLinks(outer)
-		}
-	case a.bucket != "":
-		if x, y := a.params.Get("endpoint"), b.params.Get("endpoint"); x != y && x != "" && y != "" {
-			return "", false
-		}
-	case s.backend.(*driverBackend).bucket != parent.backend.(*driverBackend).bucket:
-		return "", false
+	if a.root != "" && !strings.HasPrefix(inner, outer) { // Listings follow links, so either spelling can put s inside.
+		inner, outer = resolveLinks(inner), resolveLinks(outer)
 	}
-	if prefix, ok = strings.CutPrefix(inner, outer); !ok {
+	prefix, ok = strings.CutPrefix(inner, outer)
+	if !ok || a.scheme != b.scheme || a.bucket != b.bucket || a.opened != b.opened || otherEndpoint {
 		return "", false
 	}
 	return prefix, true
-}
-
-// resolveLinks resolves the symbolic links in as much of a folder's path as exists.
-func resolveLinks(folder string) string {
-	missing := ""
-	for dir := filepath.Clean(folder); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			return asFolder(filepath.ToSlash(filepath.Join(resolved, missing)))
-		}
-		missing = filepath.Join(filepath.Base(dir), missing)
-	}
-	return folder
 }

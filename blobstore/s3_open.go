@@ -16,8 +16,10 @@ import (
 	"gocloud.dev/blob/s3blob"
 )
 
-// openS3 lets gocloud read the parameters and find the credentials.
-func (s *Store) openS3(ctx context.Context, opts Options) error {
+type s3Scheme struct{ cloudScheme }
+
+// open lets gocloud read the parameters and find the credentials.
+func (s3Scheme) open(ctx context.Context, s *Store, opts Options) error {
 	b, err := new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: s.place.bucket, RawQuery: s.place.params.Encode()})
 	if err != nil {
 		return err
@@ -38,20 +40,20 @@ func (s *Store) openS3(ctx context.Context, opts Options) error {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 		o.HTTPClient = pool
-		s.release = func() error { pool.CloseIdleConnections(); return nil }
+		s.release = pool.CloseIdleConnections
 	})
-	s.client, s.backend = newCloudClient(opts, account.bucket), account.bucket(s.place.bucket)
+	s.useCloud(opts, account.bucket)
 	return nil
 }
 
-// adoptS3 takes over the client of an s3blob bucket.
-func (s *Store) adoptS3(b *blob.Bucket, opts Options) bool {
+// adopt takes over the client of an s3blob bucket.
+func (s3Scheme) adopt(s *Store, b *blob.Bucket, opts Options) bool {
 	if !b.As(new(*s3.Client)) {
 		return false
 	}
 	account, bucket, prefix := inspectS3(b, func(*s3.Options) {})
 	s.place, s.prefix = place{scheme: "s3", bucket: bucket}, prefix
-	s.client, s.backend = newCloudClient(opts, account.bucket), account.bucket(bucket)
+	s.useCloud(opts, account.bucket)
 	return true
 }
 

@@ -57,8 +57,8 @@ type Store struct {
 	*client
 	backend backend
 	place   place
-	prefix  string       // turns a name into the backend's key
-	release func() error // nil unless this Store owns connections
+	prefix  string // turns a name into the backend's key
+	release func() // nil unless this Store owns connections
 }
 
 // client is what stores that use one connection pool have in common.
@@ -75,13 +75,13 @@ func newClient(opts Options) *client {
 	return &client{opts: opts, slots: make(chan struct{}, opts.Concurrency)}
 }
 
-func newCloudClient(opts Options, dial func(bucket string) backend) *client {
-	c := newClient(opts)
-	c.stall, c.dial = stallTimeout, dial
+// useCloud gives s a client whose dial reaches any bucket.
+func (s *Store) useCloud(opts Options, dial func(bucket string) backend) {
+	s.client, s.backend = newClient(opts), dial(s.place.bucket)
+	s.stall, s.dial = stallTimeout, dial
 	if !opts.NoHedging {
-		c.hedger = new(hedger)
+		s.hedger = new(hedger)
 	}
-	return c
 }
 
 // A backend makes one attempt at each call, on whole keys. It reports failures
@@ -141,8 +141,8 @@ func (s *Store) Stat(ctx context.Context, name string) (Object, error) {
 
 // Close releases the store's connections.
 func (s *Store) Close() error {
-	if s.release == nil {
-		return nil
+	if s.release != nil {
+		s.release()
 	}
-	return s.release()
+	return nil
 }
