@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -22,7 +23,7 @@ var (
 	// was committed and then expired at once, so doing it again must be harmless.
 	ErrConflict = errors.New("another writer committed first")
 	// ErrFenced means that a vacuum may have deleted the change's objects.
-	ErrFenced = errors.New("a vacuum overtook this writer; run the command again")
+	ErrFenced = errors.New("a vacuum overtook this writer; try again")
 )
 
 // First returns the parent of an index's first version.
@@ -152,7 +153,8 @@ func (l *Log) probe(ctx context.Context) error {
 	if newest, err := l.newest(ctx); err != nil || newest.Name != "" {
 		return cmp.Or(err, ErrConflict)
 	}
-	return fmt.Errorf("the store at %s ignores conditional writes, so writers would overwrite each other; choose another place with --index", l.objects.URL(""))
+	return advice.With(advice.MoveIndex,
+		fmt.Errorf("the store at %s ignores conditional writes, so writers would overwrite each other", l.objects.URL("")))
 }
 
 // Update commits what change makes of the newest version, again after each

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
@@ -188,7 +189,8 @@ func (l *Log) parse(name string, data []byte, err error) (held, error) {
 // At returns a version that has not expired as of latest.
 func (l *Log) At(ctx context.Context, latest *Manifest, version int64) (*Manifest, error) {
 	if version < latest.Oldest || version > latest.Version {
-		return nil, fmt.Errorf("%w as %d: the index has versions %d to %d; see `chunkdex history`", ErrNoVersion, version, latest.Oldest, latest.Version)
+		return nil, advice.With(advice.SeeHistory,
+			fmt.Errorf("%w as %d: the index has versions %d to %d", ErrNoVersion, version, latest.Oldest, latest.Version))
 	}
 	if version == latest.Version {
 		return latest, nil

@@ -59,8 +59,9 @@ type Settings struct {
 	Only    []string       `json:"only,omitempty"`
 	Skip    []string       `json:"skip,omitempty"`
 	Options chunks.Options `json:"options,omitzero"`
-	// Reading changes whenever Options change in a way that may change rows.
-	// Segments of another Reading are not used.
+	// Reading is the generation of the parser options. It goes up whenever Options
+	// change in a way that may change rows. Each segment records the generation
+	// that its files were parsed under, and is not used under any other.
 	Reading int             `json:"reading,omitempty"`
 	KeyBits int             `json:"key_bits"`
 	Tuning  invindex.Tuning `json:"tuning,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
@@ -74,5 +75,5 @@ func (l *Log) salvage(ctx context.Context) (standIn *Manifest, whole bool, err e
 	case newest == 0:
 		return nil, false, fmt.Errorf("%w at %s", ErrNoIndex, l.objects.URL(""))
 	}
-	return nil, false, fmt.Errorf("no manifest can be read; remove %s and run `chunkdex create` again: %w", l.objects.URL(""), damage)
+	return nil, false, advice.With(advice.StartAfresh, fmt.Errorf("no manifest can be read in %s: %w", l.objects.URL(""), damage))
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
@@ -36,7 +37,7 @@ const (
 func Enqueue(ctx context.Context, ds *chunkdex.Dataset, queueURL string) (files int, err error) {
 	bucket, prefix := ds.Bucket()
 	if bucket == "" {
-		return 0, errors.New("only files in a bucket can be queued: refresh a local folder without --queue")
+		return 0, advice.With(advice.RefreshHere, errors.New("only files in a bucket can be queued"))
 	}
 	client, err := queueClient(ctx, queueURL)
 	if err != nil {

@@ -142,7 +142,8 @@ func (h *Handler) ensure(ctx context.Context) error {
 	return err
 }
 
-// leaveTimeToReply brings a deadline forward, since a function that meets its own is killed unheard.
+// leaveTimeToReply brings a deadline forward. A function that reaches its time limit is stopped
+// before it can say which messages it handled, and all of them are delivered again.
 func leaveTimeToReply(ctx context.Context) (context.Context, context.CancelFunc) {
 	deadline, ok := ctx.Deadline()
 	if !ok {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 )
 
 // drainTime is within the 30 seconds that Kubernetes allows after SIGTERM.
@@ -86,8 +87,8 @@ func listenAddress(opts ServeOptions) (string, error) {
 		return "", fmt.Errorf("cannot listen on %q: %w", address, err)
 	}
 	if !resolved.IP.IsLoopback() && opts.Token == "" {
-		return "", fmt.Errorf("other machines could reach %s, so it needs a bearer token: set --token or CHUNKDEX_TOKEN, or listen on 127.0.0.1:%d",
-			address, resolved.Port)
+		return "", advice.With(advice.SetToken,
+			fmt.Errorf("other machines could reach %s, so unlike 127.0.0.1:%d it needs a bearer token", address, resolved.Port))
 	}
 	return resolved.String(), nil
 }

@@ -40,6 +40,15 @@ const (
 	GiveTable       Code = "give-table"       // SQL names a table that the session lacks
 )
 
+// Remedies that concern the store and the programs that watch it.
+const (
+	SeeHistory  Code = "see-history"  // a version is unknown
+	StartAfresh Code = "start-afresh" // no manifest of an index can be read
+	MoveIndex   Code = "move-index"   // the index's place cannot hold an index
+	RefreshHere Code = "refresh-here" // the files cannot be handed to a queue
+	SetToken    Code = "set-token"    // a server that others can reach has no token
+)
+
 // Remedies that are a setting for reading text.
 const (
 	SetDecimal   Code = "set-decimal"
