@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/packed"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -100,7 +101,7 @@ func (c *column) addValues(b *value.Batch, v *value.Vector, as storage) error {
 			c.values[row] = value.OfBytes(value.JSON, stored)
 		case v.Nulls == nil || !v.Nulls[row]:
 			d := wire.NewDecoder(stored)
-			if c.values[row] = readValue(d, 0); d.Err() != nil {
+			if c.values[row] = packed.Read(d); d.Err() != nil {
 				return d.Err()
 			}
 		}

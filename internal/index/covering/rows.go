@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/packed"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
@@ -106,7 +107,7 @@ func (e *encoder) appendCell(dst []byte, as storage, v *value.Vector, i int) []b
 	if held.IsNull() {
 		return append(dst, 0)
 	}
-	e.scratch = appendValue(e.scratch[:0], held)
+	e.scratch = packed.Append(e.scratch[:0], held)
 	return wire.AppendBytes(append(dst, 1), e.scratch)
 }
 

@@ -16,7 +16,7 @@ const (
 	asInts    storage = iota // a vector's Ints
 	asFloats                 // the bits of its Floats
 	asBytes                  // its Data
-	asValues                 // anything else, as appendValue spells it
+	asValues                 // anything else, as packed.Append spells it
 	asRecords                // JSON records, less the members that are not copied
 )
 
