@@ -95,7 +95,7 @@ func measureFiles(t *testing.T, files, rows int, measure func(func()) cost, cold
 		return all
 	}
 	return [...]cost{
-		repeat(1, func(int) { create(t, cold(false), byRequestID, nil, files*rows) }),
+		repeat(1, func(int) { create(t, cold(false), byRequestID, files*rows) }),
 		repeat(9, func(int) {
 			result, err := cold(false).Refresh(t.Context(), nil)
 			if err != nil || result.Indexed+result.Removed > 0 {

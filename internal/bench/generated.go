@@ -18,6 +18,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
+	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -45,12 +46,12 @@ func (f generatedFile) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func generatedLake(files, rows int, m *meter) *blob.Bucket {
-	b := &readOnly{meter: m}
+	disk := faulty.New()
 	size := int64(len(generatedHeader) + rows*generatedRow)
 	for i := range files {
-		b.objects = append(b.objects, object{partName(i, "csv"), io.NewSectionReader(generatedFile(i*rows), 0, size)})
+		disk.Mount(partName(i, "csv"), io.NewSectionReader(generatedFile(i*rows), 0, size))
 	}
-	return blob.NewBucket(b)
+	return disk.Bucket(m.hook)
 }
 
 func partName(n int, format string) string { return fmt.Sprintf("part-%07d.%s", n, format) }

@@ -68,8 +68,8 @@ func open(t *testing.T, data string, opts chunkdex.Options) *chunkdex.Dataset {
 }
 
 // create indexes a dataset, all of whose files must be read.
-func create(t *testing.T, ds *chunkdex.Dataset, def chunkdex.Definition, opts *chunkdex.RefreshOptions, rows int) {
-	result, err := ds.Create(t.Context(), def, opts)
+func create(t *testing.T, ds *chunkdex.Dataset, def chunkdex.Definition, rows int) {
+	result, err := ds.Create(t.Context(), def, nil)
 	check(t, err)
 	if result.Rows != int64(rows) {
 		t.Fatalf("%d rows were indexed, not %d: %v", result.Rows, rows, result.Unreadable)

@@ -61,7 +61,7 @@ func measureHeap(t *testing.T, c config) (h heap) {
 	def := byRequestID
 	def.ChunkBytes = 500
 	builder := open(t, folder, chunkdex.Options{})
-	create(t, builder, def, nil, files*rows)
+	create(t, builder, def, files*rows)
 	status, err := builder.Status(t.Context())
 	check(t, err)
 	h.indexBytes, h.cacheBytes = status.IndexBytes, status.IndexBytes/4

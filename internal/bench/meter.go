@@ -2,6 +2,10 @@ package main
 
 import (
 	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -23,7 +27,7 @@ func simulate(t *testing.T, work func(*testing.T)) {
 	for i := range 50 {
 		put(t, bucket, partName(i, "csv"), uniqueFile(i, 1))
 	}
-	create(t, open(t, "", chunkdex.Options{DataBucket: bucket}), byRequestID, nil, 50)
+	create(t, open(t, "", chunkdex.Options{DataBucket: bucket}), byRequestID, 50)
 	find(t, open(t, "", chunkdex.Options{DataBucket: bucket}), guid(0), 1, smallColumns)
 	synctest.Test(t, work)
 }
@@ -80,4 +84,21 @@ func (c cost) worst(o cost) cost {
 
 func put(t *testing.T, b *blob.Bucket, name string, content []byte) {
 	check(t, b.WriteAll(t.Context(), name, content, &blob.WriterOptions{ContentType: "text/csv"}))
+}
+
+// meteredFolder returns a folder's present files as a bucket, without loading them.
+func meteredFolder(t *testing.T, folder string, m *meter) *blob.Bucket {
+	disk := faulty.New()
+	check(t, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(filepath.Join(folder, name))
+		check(t, err)
+		t.Cleanup(func() { _ = file.Close() })
+		size, err := file.Seek(0, io.SeekEnd)
+		disk.Mount(name, io.NewSectionReader(file, 0, size))
+		return err
+	}))
+	return disk.Bucket(m.hook)
 }

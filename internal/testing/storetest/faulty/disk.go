@@ -4,8 +4,10 @@
 package faulty
 
 import (
+	"bytes"
 	"context"
 	"crypto/md5"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -61,8 +63,8 @@ type Disk struct {
 }
 
 type object struct {
-	data     []byte
-	md5      []byte
+	content  *io.SectionReader
+	md5      []byte // nil if it was mounted
 	modified time.Time
 }
 
@@ -94,8 +96,19 @@ func (d *Disk) load(name string) (*object, error) {
 	return nil, errNotFound
 }
 
-func (d *Disk) store(name string, data []byte, ifAbsent bool) error {
+// Mount adds an object that is read from content when it is asked for, and so
+// need not fit in memory. It has no MD5, and always the same time.
+func (d *Disk) Mount(name string, content *io.SectionReader) {
+	_ = d.store(name, &object{content: content, modified: time.Unix(1, 0)}, false) // only a condition can fail
+}
+
+func (d *Disk) write(name string, data []byte, ifAbsent bool) error {
 	sum := md5.Sum(data)
+	return d.store(name, &object{content: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), md5: sum[:]}, ifAbsent)
+}
+
+// store gives the object the present time, unless it has one.
+func (d *Disk) store(name string, obj *object, ifAbsent bool) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if i, exists := slices.BinarySearch(d.names, name); !exists {
@@ -103,7 +116,10 @@ func (d *Disk) store(name string, data []byte, ifAbsent bool) error {
 	} else if ifAbsent {
 		return errExists
 	}
-	d.objects[name] = &object{data, sum[:], d.now()}
+	if obj.modified.IsZero() {
+		obj.modified = d.now()
+	}
+	d.objects[name] = obj
 	return nil
 }
 

@@ -82,7 +82,7 @@ func (b *bucket) Attributes(ctx context.Context, key string) (*driver.Attributes
 	if err != nil {
 		return nil, err
 	}
-	return &driver.Attributes{Size: int64(len(obj.data)), MD5: obj.md5, ModTime: obj.modified}, nil
+	return &driver.Attributes{Size: obj.content.Size(), MD5: obj.md5, ModTime: obj.modified}, nil
 }
 
 func (b *bucket) ListPaged(ctx context.Context, opts *driver.ListOptions) (*driver.ListPage, error) {
@@ -128,7 +128,7 @@ func (d *Disk) list(prefix, after string, limit int) *driver.ListPage {
 			break
 		}
 		obj := d.objects[name]
-		page.Objects = append(page.Objects, &driver.ListObject{Key: name, Size: int64(len(obj.data)), MD5: obj.md5, ModTime: obj.modified})
+		page.Objects = append(page.Objects, &driver.ListObject{Key: name, Size: obj.content.Size(), MD5: obj.md5, ModTime: obj.modified})
 	}
 	return page
 }
@@ -139,14 +139,14 @@ func (b *bucket) NewRangeReader(ctx context.Context, key string, offset, length 
 		if r.obj, err = b.disk.load(key); err != nil {
 			return err
 		}
-		body := r.obj.data[min(offset, int64(len(r.obj.data))):]
+		size := max(r.obj.content.Size()-offset, 0)
 		if length >= 0 {
-			body = body[:min(length, int64(len(body)))]
+			size = min(length, size)
 		}
 		if fault == ShortRead {
-			body = body[:len(body)/2]
+			size /= 2
 		}
-		r.ReadCloser = io.NopCloser(bytes.NewReader(body))
+		r.ReadCloser = io.NopCloser(io.NewSectionReader(r.obj.content, offset, size))
 		return nil
 	})
 	return r, err
@@ -158,14 +158,14 @@ type reader struct {
 }
 
 func (r *reader) Attributes() *driver.ReaderAttributes {
-	return &driver.ReaderAttributes{Size: int64(len(r.obj.data)), ModTime: r.obj.modified}
+	return &driver.ReaderAttributes{Size: r.obj.content.Size(), ModTime: r.obj.modified}
 }
 
 // As gives the attributes of what is being read, which saves blobstore a Stat.
 func (r *reader) As(i any) bool {
 	a, ok := i.(*blob.Attributes)
 	if ok {
-		a.Size, a.MD5, a.ModTime = int64(len(r.obj.data)), r.obj.md5, r.obj.modified
+		a.Size, a.MD5, a.ModTime = r.obj.content.Size(), r.obj.md5, r.obj.modified
 	}
 	return ok
 }
@@ -176,7 +176,7 @@ func (b *bucket) NewTypedWriter(ctx context.Context, key, _ string, opts *driver
 		op.Kind = Create
 	}
 	return &writer{commit: func(data []byte) error {
-		return b.serve(ctx, op, func(Fault) error { return b.disk.store(key, data, op.Kind == Create) })
+		return b.serve(ctx, op, func(Fault) error { return b.disk.write(key, data, op.Kind == Create) })
 	}}, nil
 }
 
