@@ -109,7 +109,7 @@ func (r *Reader) groups(ctx context.Context, t *table.Reader, index int, wanted 
 	if len(missing) == 0 {
 		return groups, nil
 	}
-	fetched, err := t.Read(ctx, missing, nil)
+	fetched, err := t.Read(ctx, missing)
 	if err != nil {
 		return nil, r.Blame(err)
 	}

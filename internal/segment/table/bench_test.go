@@ -61,6 +61,6 @@ func BenchmarkOpenAndReadGroup(b *testing.B) {
 	s := write(Options{Columns: chunkColumns}, chunkRows("events", 1000))
 	b.ReportAllocs()
 	for b.Loop() {
-		get(s.open(b).Read(b.Context(), []int{3}, nil))
+		get(s.open(b).Read(b.Context(), []int{3}))
 	}
 }

@@ -34,9 +34,9 @@ func TestEveryFlippedByteIsCaught(t *testing.T) {
 		expectDamage := func(what string) {
 			r, err := Open(t.Context(), s.metadata, s.salt, s.fetch)
 			if err == nil {
-				_, err = r.Read(t.Context(), []int{0, 1, 2, 3, 4}, nil)
+				_, err = r.Read(t.Context(), []int{0, 1, 2, 3, 4})
 				copied := NewWriter(&stored{}, Options{Columns: chunkColumns}).CopyStripes(t.Context(), r)
-				if !errors.Is(r.Verify(t.Context()), wire.ErrCorrupt) || !errors.Is(copied, wire.ErrCorrupt) {
+				if !errors.Is(verify(t.Context(), r), wire.ErrCorrupt) || !errors.Is(copied, wire.ErrCorrupt) {
 					t.Fatalf("%s passed Verify or CopyStripes", what)
 				}
 			}
@@ -68,7 +68,7 @@ func FuzzMetadata(f *testing.F) {
 		if err == nil {
 			r.Describe()
 			r.GroupsFor(body, nil)
-			err = r.Verify(t.Context())
+			err = verify(t.Context(), r)
 		}
 		if err != nil && !errors.Is(err, wire.ErrCorrupt) {
 			t.Fatal(err)

@@ -162,9 +162,6 @@ func (r *Reader) Column(name string) int {
 	return slices.IndexFunc(r.columns, func(c Column) bool { return c.Name == name })
 }
 
-// LastKey is the key of the last row.
-func (r *Reader) LastKey() []byte { return r.lastKey }
-
 // Size is about the bytes of memory that the reader holds.
 func (r *Reader) Size() int { return r.size }
 

@@ -1,5 +1,5 @@
 // Package table stores sorted rows by column, in stripes of row groups, so
-// that one request reads any columns of one group. docs/spec/table.md gives
+// that one request reads any one group. docs/spec/table.md gives
 // the format.
 package table
 

@@ -69,16 +69,29 @@ func write(opts Options, rows [][]Cell) *stored {
 
 func text(format string, args ...any) Cell { return Cell{Bytes: fmt.Appendf(nil, format, args...)} }
 
+// verify fetches, checks and decodes every stored byte.
+func verify(ctx context.Context, r *Reader) error {
+	if r.footersAfter {
+		if _, err := r.fetchFooters(ctx); err != nil {
+			return err
+		}
+	}
+	return r.scan(ctx, func(group int, data []byte) error {
+		_, err := r.decodeGroup(group, data)
+		return err
+	})
+}
+
 func expectRows(t *testing.T, r *Reader, want [][]Cell) {
 	t.Helper()
-	check(r.Verify(t.Context()))
+	check(verify(t.Context(), r))
 	if r.Rows() != len(want) {
 		t.Fatalf("%d rows, want %d", r.Rows(), len(want))
 	}
 	var g *Group
 	for n, row := range want {
 		if g == nil || n == g.FirstRow+g.Rows {
-			g = get(r.Read(t.Context(), []int{r.GroupOf(n)}, nil))[0]
+			g = get(r.Read(t.Context(), []int{r.GroupOf(n)}))[0]
 		}
 		for c, cell := range row {
 			if i, b := g.Int(c, n-g.FirstRow), g.Bytes(c, n-g.FirstRow); i != cell.Int || !bytes.Equal(b, cell.Bytes) {
@@ -188,13 +201,13 @@ func TestGroupsStandAlone(t *testing.T) {
 	r := s.open(t)
 	clear(s.data[:r.offsets[3]])
 	clear(s.data[r.offsets[4]:])
-	g := get(r.Read(t.Context(), []int{3}, nil))[0]
+	g := get(r.Read(t.Context(), []int{3}))[0]
 	if s.calls != 1 || s.ranges != 1 || g.Int(6, 5) != rows[3*128+5][6].Int {
 		t.Errorf("a group took %d calls and %d ranges, or is wrong", s.calls, s.ranges)
 	}
-	g = get(r.Read(t.Context(), []int{3, 3}, []int{r.Column("offset"), r.Column("later"), 1, 6}))[1]
-	if s.calls != 2 || s.ranges != 5 || g.Int(5, 9) != rows[3*128+9][5].Int || g.Bytes(-1, 0) != nil {
-		t.Errorf("some columns took %d calls and %d ranges, or are wrong", s.calls-1, s.ranges-1)
+	g = get(r.Read(t.Context(), []int{3, 3}))[1]
+	if s.calls != 2 || s.ranges != 3 || g.Int(r.Column("offset"), 9) != rows[3*128+9][5].Int || r.Column("later") != -1 {
+		t.Errorf("two groups took %d calls and %d ranges, or are wrong", s.calls-1, s.ranges-1)
 	}
 }
 
