@@ -17,18 +17,38 @@ import (
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/cell"
 	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 var ab = []string{"a", "b"}
 
+// tracked keeps one file's facts.
+type tracked struct {
+	facts    [][]byte
+	unsorted string
+}
+
+func (t *tracked) MarkUnknown(uint32) {}
+
+func (t *tracked) Add(column string, _ uint32, fact []byte) {
+	if column == Unsorted {
+		t.unsorted = string(fact)
+	} else {
+		t.facts = append(t.facts, fact)
+	}
+}
+
 // track treats each batch as a chunk.
 func track(columns []string, chunks ...*value.Batch) (facts [][]byte, unsorted string) {
-	tracker := NewTracker(columns)
+	var got tracked
+	tracker := newTracker(&manifest.Index{Columns: columns}, &got)
 	for _, b := range chunks {
-		tracker.Add(b)
-		tracker.EndChunk()
+		if err := errors.Join(tracker.Add(0, b), tracker.EndChunk(0)); err != nil {
+			panic(err)
+		}
 	}
-	return tracker.Finish()
+	tracker.Finish(make([]uint32, len(chunks)))
+	return got.facts, got.unsorted
 }
 
 func kept(t *testing.T, e *predicate.Expr, columns []string, facts [][]byte) (chunks []int) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -22,9 +21,7 @@ const (
 
 // Kind is the clustered index.
 var Kind index.Kind = kind{index.Facts{
-	NewFile: func(def *manifest.Index, into index.FactSink) index.FileBuilder {
-		return &fileBuilder{into, NewTracker(def.Columns)}
-	},
+	NewFile: newTracker,
 	DescribeFact: func(column string, fact []byte) (any, error) {
 		if column == Unsorted {
 			return string(fact), nil
@@ -34,32 +31,6 @@ var Kind index.Kind = kind{index.Facts{
 }}
 
 type kind struct{ index.Facts }
-
-type fileBuilder struct {
-	facts   index.FactSink
-	tracker *Tracker
-}
-
-func (f *fileBuilder) Add(_ uint32, b *value.Batch) error {
-	f.tracker.Add(b)
-	return nil
-}
-
-func (f *fileBuilder) EndChunk(uint32) error {
-	f.tracker.EndChunk()
-	return nil
-}
-
-func (f *fileBuilder) Finish(chunks []uint32) {
-	keys, unsorted := f.tracker.Finish()
-	if unsorted != "" {
-		f.facts.Add(Unsorted, chunks[0], []byte(unsorted))
-		return
-	}
-	for i, key := range keys[:min(len(keys), len(chunks))] {
-		f.facts.Add(SortKeys, chunks[i], key)
-	}
-}
 
 func (kind) Verify(context.Context, index.Section) (*index.Audit, error) { return nil, nil }
 

@@ -6,17 +6,20 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/predicate/order"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/cell"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 const ambiguous = "holds an ambiguous number or date"
 
-// A Tracker checks that one file is sorted, and makes its chunks' facts. It
+// A tracker checks that one file is sorted, and makes its chunks' facts. It
 // finds each column's direction, the place of its NULLs and, for text, whether
 // the order is that of text, of numbers or of times.
-type Tracker struct {
+type tracker struct {
+	facts    index.FactSink
 	columns  []*column
 	started  bool
 	first    []value.Value      // of the chunk, or nil before its first row
@@ -51,19 +54,19 @@ func (t *trend) allows(step int) bool {
 	return step == 0 || *t == trend(step)
 }
 
-// NewTracker returns a tracker for a file that may be sorted on the columns.
-func NewTracker(columns []string) *Tracker {
-	t := new(Tracker)
-	for _, name := range columns {
+// newTracker returns a tracker for a file that may be sorted on the index's columns.
+func newTracker(def *manifest.Index, into index.FactSink) index.FileBuilder {
+	t := &tracker{facts: into}
+	for _, name := range def.Columns {
 		t.columns = append(t.columns, &column{path: value.NewPath(name).AnySpelling()})
 	}
 	return t
 }
 
 // Add takes in more rows of the chunk.
-func (t *Tracker) Add(b *value.Batch) {
+func (t *tracker) Add(_ uint32, b *value.Batch) error {
 	if t.unsorted != "" || b.Rows == 0 {
-		return
+		return nil
 	}
 	bindings := make([]value.Binding, len(t.columns))
 	for i, c := range t.columns {
@@ -81,7 +84,7 @@ func (t *Tracker) Add(b *value.Batch) {
 				if fault == ambiguous {
 					t.unsorted = advice.Tag(t.unsorted, advice.SetLocale)
 				}
-				return
+				return nil
 			}
 		}
 		if t.started = true; t.first == nil {
@@ -91,9 +94,10 @@ func (t *Tracker) Add(b *value.Batch) {
 	for _, c := range t.columns {
 		c.current = c.current.Clone()
 	}
+	return nil
 }
 
-func (t *Tracker) currentRow() []value.Value {
+func (t *tracker) currentRow() []value.Value {
 	row := make([]value.Value, len(t.columns))
 	for i, c := range t.columns {
 		row[i] = c.current.Clone()
@@ -155,23 +159,27 @@ func (c *column) step(tied bool) (stillTied bool, fault string) {
 }
 
 // EndChunk ends a chunk and starts the next.
-func (t *Tracker) EndChunk() {
+func (t *tracker) EndChunk(uint32) error {
 	if t.unsorted == "" {
 		t.chunks, t.first = append(t.chunks, [2][]value.Value{t.first, t.currentRow()}), nil
 	}
+	return nil
 }
 
-// Finish returns a fact for each chunk that was ended or, if the file is not
+// Finish adds a fact for each chunk that was ended or, if the file is not
 // sorted, the reason. That gives a row's number, from 0, and none of its data.
-func (t *Tracker) Finish() (facts [][]byte, unsorted string) {
-	for _, ends := range t.chunks {
+func (t *tracker) Finish(chunks []uint32) {
+	if t.unsorted != "" {
+		t.facts.Add(Unsorted, chunks[0], []byte(t.unsorted))
+		return
+	}
+	for at, ends := range t.chunks[:min(len(t.chunks), len(chunks))] {
 		f := make(fact, len(ends[0]))
 		for i := range f {
 			f[i] = t.columns[i].spans(ends[0][i], ends[1][i])
 		}
-		facts = append(facts, f.encode())
+		t.facts.Add(SortKeys, chunks[at], f.encode())
 	}
-	return facts, t.unsorted
 }
 
 func (c *column) spans(first, last value.Value) (spans []span) {

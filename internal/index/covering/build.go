@@ -6,24 +6,31 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
-// A Builder gathers one segment's section from many files at once.
-type Builder struct {
+// A builder gathers one segment's section from many files at once.
+type builder struct {
+	number     int // of the index
 	definition *Definition
 	shapes     shapeTable
 	sorter     sorter
 	adders     sync.Pool
 }
 
-// NewBuilder returns a builder that holds about so many bytes of rows before it spills to disk.
-func NewBuilder(d *Definition, memory int64) *Builder {
-	b := &Builder{definition: d, sorter: sorter{memory: min(memory, 1<<30)}}
+// newBuilder returns a builder that holds about so many bytes of rows before it spills to disk.
+func newBuilder(number int, d *Definition, memory int64) *builder {
+	b := &builder{number: number, definition: d, sorter: sorter{memory: min(memory, 1<<30)}}
 	b.adders.New = func() any { return &adder{encoder: newEncoder(d)} }
 	return b
 }
+
+// File returns the builder itself, which keeps nothing for each file.
+func (b *builder) File() index.FileBuilder { return b }
+func (*builder) EndChunk(uint32) error     { return nil }
+func (*builder) Finish([]uint32)           {}
 
 // An adder holds what one call of Add needs, and the shape that it met last.
 type adder struct {
@@ -36,7 +43,7 @@ type adder struct {
 }
 
 // Add copies rows of a chunk. It is safe for concurrent use.
-func (b *Builder) Add(chunk uint32, rows *value.Batch) error {
+func (b *builder) Add(chunk uint32, rows *value.Batch) error {
 	a := b.adders.Get().(*adder)
 	defer b.adders.Put(a)
 	a.fields, a.columns = append(a.fields[:0], originShape()...), a.columns[:0]
@@ -58,7 +65,7 @@ func (b *Builder) Add(chunk uint32, rows *value.Batch) error {
 }
 
 // Held returns the memory that cannot be spilled.
-func (b *Builder) Held() int64 {
+func (b *builder) Held() int64 {
 	b.shapes.mu.Lock()
 	defer b.shapes.mu.Unlock()
 	return b.shapes.size
@@ -66,8 +73,8 @@ func (b *Builder) Held() int64 {
 
 // Write adds the section to a segment. renumber maps the chunks that Add was
 // given to the segment's, or to invindex.Dropped.
-func (b *Builder) Write(ctx context.Context, w *invindex.Writer, index int, renumber []uint32) error {
-	return write(ctx, w, index, b.definition, b.shapes.shapes, func(yield func(record, error) bool) {
+func (b *builder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
+	return write(ctx, w, b.number, b.definition, b.shapes.shapes, func(yield func(record, error) bool) {
 		for r, err := range merged(b.sorter.cursors()) {
 			if err == nil {
 				chunk := renumber[binary.LittleEndian.Uint32(r.chunk())]
@@ -84,7 +91,7 @@ func (b *Builder) Write(ctx context.Context, w *invindex.Writer, index int, renu
 }
 
 // Close frees the builder's memory and temporary file.
-func (b *Builder) Close() {
+func (b *builder) Close() {
 	b.sorter.disk.Close()
 	b.sorter.filling, b.sorter.spare = pile{}, pile{}
 }

@@ -48,7 +48,7 @@ func (s *shelf) check(err error) {
 }
 
 func (s *shelf) build(memory int64, chunks int, batch func(chunk int) *value.Batch) *invindex.Reader {
-	b, w := NewBuilder(s.def, memory), s.store.NewWriter(0, 0, nil)
+	b, w := newBuilder(1, s.def, memory), s.store.NewWriter(0, 0, nil)
 	defer b.Close()
 	defer w.Close()
 	var renumber []uint32
@@ -59,7 +59,7 @@ func (s *shelf) build(memory int64, chunks int, batch func(chunk int) *value.Bat
 			yield(invindex.Entry{Chunk: chunk, File: invindex.File{Name: fmt.Sprintf("%06d", s.files), FirstChunk: chunk, Chunks: 1}}, nil)
 		}
 	}))
-	s.check(b.Write(s.t.Context(), w, 1, renumber))
+	s.check(b.Write(s.t.Context(), w, renumber))
 	return s.store.Open(new(ok(w.Finish(s.t.Context()))))
 }
 

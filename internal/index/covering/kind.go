@@ -31,7 +31,7 @@ func (kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error
 	if err != nil {
 		return nil, err
 	}
-	return sectionBuilder{NewBuilder(d, env.Memory), def.Number}, nil
+	return newBuilder(def.Number, d, env.Memory), nil
 }
 
 func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, inputs []invindex.Input) error {
@@ -54,18 +54,4 @@ func (kind) Verify(context.Context, index.Section) (*index.Audit, error) { retur
 
 func (kind) Describe(_ context.Context, s index.Section) (any, error) {
 	return s.Sections[s.Def.Number], nil
-}
-
-// A sectionBuilder keeps nothing for each file, so it is its own FileBuilder.
-type sectionBuilder struct {
-	*Builder
-	number int
-}
-
-func (b sectionBuilder) File() index.FileBuilder { return b }
-func (sectionBuilder) EndChunk(uint32) error     { return nil }
-func (sectionBuilder) Finish([]uint32)           {}
-
-func (b sectionBuilder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
-	return b.Builder.Write(ctx, w, b.number, renumber)
 }

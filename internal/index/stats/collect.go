@@ -9,6 +9,7 @@ import (
 	"github.com/axiomhq/hyperloglog"
 	"github.com/zeebo/xxh3"
 
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -101,20 +102,18 @@ func Merge(sketches [][]byte) ([]byte, error) {
 	return all.encode(), nil
 }
 
-// A Collector sketches one column. It is for one goroutine.
-type Collector struct {
+// A collector sketches one column of one file, and is for one goroutine. The column
+// may be nested: each element of a list counts as a value, and a row with no value as a null.
+type collector struct {
+	facts   index.FactSink
 	path    value.Path
 	state   state
 	buf     []byte
 	present bool // whether the row has shown a value
 }
 
-// NewCollector returns a collector of a column, which may be nested. Each
-// element of a list counts as a value, and a row with no value as a null.
-func NewCollector(column string) *Collector { return &Collector{path: value.NewPath(column)} }
-
 // Add takes in a batch's rows.
-func (c *Collector) Add(b *value.Batch) {
+func (c *collector) Add(_ uint32, b *value.Batch) error {
 	bound := c.path.Bind(b)
 	add := c.add
 	flatten := func(v value.Value) { value.Flatten(v, add) }
@@ -128,9 +127,10 @@ func (c *Collector) Add(b *value.Batch) {
 			c.state.nulls++
 		}
 	}
+	return nil
 }
 
-func (c *Collector) add(v value.Value) {
+func (c *collector) add(v value.Value) {
 	if c.present = c.present || !v.IsNull(); v.IsNull() || v.Kind().Nested() {
 		return
 	}
@@ -145,5 +145,10 @@ func (c *Collector) add(v value.Value) {
 	}
 }
 
-// Finish returns the stored sketch. The same rows in the same order give the same bytes.
-func (c *Collector) Finish() []byte { return c.state.encode() }
+func (c *collector) EndChunk(uint32) error { return nil }
+
+// Finish keeps the file's sketch on its first chunk. A sketch cannot be subtracted, so that
+// is what lets a merge forget a file. The same rows in the same order give the same bytes.
+func (c *collector) Finish(chunks []uint32) {
+	c.facts.Add(c.path.Folded(), chunks[0], c.state.encode())
+}

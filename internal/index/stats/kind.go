@@ -33,32 +33,10 @@ func (kind) Prune(context.Context, index.Section, *index.Question, []*predicate.
 	return index.Verdict{}, nil
 }
 
-// A fileBuilder keeps one sketch a column for each file, on its first chunk.
-// A sketch cannot be subtracted, so that is what lets a merge forget a file.
-type fileBuilder struct {
-	facts      index.FactSink
-	collectors map[string]*Collector
-}
-
 func newFileBuilder(def *manifest.Index, into index.FactSink) index.FileBuilder {
-	f := &fileBuilder{into, map[string]*Collector{}}
+	var collectors index.FileBuilders
 	for _, column := range def.Columns {
-		f.collectors[value.Fold(column)] = NewCollector(column)
+		collectors = append(collectors, &collector{facts: into, path: value.NewPath(column)})
 	}
-	return f
-}
-
-func (f *fileBuilder) Add(_ uint32, b *value.Batch) error {
-	for _, collector := range f.collectors {
-		collector.Add(b)
-	}
-	return nil
-}
-
-func (f *fileBuilder) EndChunk(uint32) error { return nil }
-
-func (f *fileBuilder) Finish(chunks []uint32) {
-	for column, collector := range f.collectors {
-		f.facts.Add(column, chunks[0], collector.Finish())
-	}
+	return collectors
 }

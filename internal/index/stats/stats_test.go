@@ -15,9 +15,9 @@ import (
 )
 
 func collect(values []value.Value) []byte {
-	c := NewCollector("c")
-	c.Add(&value.Batch{Rows: len(values), Columns: []value.Vector{{Name: "c", Type: &value.Type{Kind: value.JSON}, Values: values}}})
-	return c.Finish()
+	c := collector{path: value.NewPath("c")}
+	_ = c.Add(0, &value.Batch{Rows: len(values), Columns: []value.Vector{{Name: "c", Type: &value.Type{Kind: value.JSON}, Values: values}}})
+	return c.state.encode()
 }
 
 func generate(n int, at func(i int) value.Value) []value.Value {
