@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/slots"
 )
 
 // A decoder gives a column's values that are not NULL, one at a time.
@@ -16,19 +17,6 @@ type decoder interface{ value() value.Value }
 // vector at once. Of the vector's rows, present are not marked in its Nulls.
 type filler interface {
 	fill(v *value.Vector, rows, present int)
-}
-
-// spread moves the first values to the slots that nulls does not mark.
-func spread[T any](slots []T, present int, nulls []bool) {
-	var zero T
-	for i := len(slots) - 1; i >= present; i-- {
-		if nulls[i] {
-			slots[i] = zero
-		} else {
-			present--
-			slots[i] = slots[present]
-		}
-	}
 }
 
 // A column decodes one node of the type tree.
@@ -139,7 +127,7 @@ func (c *integers) value() value.Value {
 func (c *integers) fill(v *value.Vector, rows, present int) {
 	v.Ints = sized(v.Ints, rows)
 	c.next(v.Ints[:present])
-	spread(v.Ints, present, v.Nulls)
+	v.Ints = slots.Spread(v.Ints[:present], v.Nulls)
 }
 
 type floats struct {
@@ -166,7 +154,7 @@ func (c *floats) fill(v *value.Vector, rows, present int) {
 	for i := range present {
 		v.Floats[i] = c.next()
 	}
-	spread(v.Floats, present, v.Nulls)
+	v.Floats = slots.Spread(v.Floats[:present], v.Nulls)
 }
 
 // byteStrings decodes the types that a vector holds in Data.

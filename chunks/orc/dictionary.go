@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/slots"
 )
 
 const (
@@ -129,5 +130,5 @@ func (c *codedStrings) fill(v *value.Vector, rows, present int) {
 	for i := range present {
 		v.Codes[i] = c.next()
 	}
-	spread(v.Codes, present, v.Nulls)
+	v.Codes = slots.Spread(v.Codes[:present], v.Nulls)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/slots"
 )
 
 const secondsPerDay = 86400
@@ -159,8 +160,8 @@ func (t *timestamps) fill(v *value.Vector, rows, present int) {
 			v.Values[j] = t.value()
 		}
 		v.Ints = nil
-		spread(v.Values, present, v.Nulls)
+		v.Values = slots.Spread(v.Values[:present], v.Nulls)
 		return
 	}
-	spread(v.Ints, present, v.Nulls)
+	v.Ints = slots.Spread(v.Ints[:present], v.Nulls)
 }

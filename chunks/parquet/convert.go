@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/slots"
 )
 
 // convert gives the values that were just decoded their column's type.
@@ -148,45 +149,19 @@ func int96Nanos(b []byte) (int64, bool) {
 func (s *store) spread(v *value.Vector, nulls []bool) {
 	switch v.Nulls = nulls; {
 	case v.Dict != nil:
-		s.codes = spread(v.Codes, nulls)
+		s.codes = slots.Spread(v.Codes, nulls)
 		v.Codes = s.codes
 	case v.Offsets != nil:
-		s.offsets = spreadOffsets(v.Offsets, nulls)
+		s.offsets = slots.SpreadOffsets(v.Offsets, nulls)
 		v.Offsets = s.offsets
 	case len(v.Values) > 0:
-		s.values = spread(v.Values, nulls)
+		s.values = slots.Spread(v.Values, nulls)
 		v.Values = s.values
 	case v.Type.Kind == value.Float32 || v.Type.Kind == value.Float64:
-		s.floats = spread(v.Floats, nulls)
+		s.floats = slots.Spread(v.Floats, nulls)
 		v.Floats = s.floats
 	default:
-		s.ints = spread(v.Ints, nulls)
+		s.ints = slots.Spread(v.Ints, nulls)
 		v.Ints, v.Values = s.ints, nil
 	}
-}
-
-// spread works from the back, so it can work in place.
-func spread[T any](dense []T, nulls []bool) []T {
-	var zero T
-	out, next := resize(dense, len(nulls)), len(dense)
-	for i := len(nulls) - 1; i >= 0; i-- {
-		if nulls[i] {
-			out[i] = zero
-		} else {
-			next--
-			out[i] = dense[next]
-		}
-	}
-	return out
-}
-
-func spreadOffsets(dense []uint32, nulls []bool) []uint32 {
-	out, next := resize(dense, len(nulls)+1), len(dense)-1
-	for i := len(nulls) - 1; i >= 0; i-- {
-		if out[i+1] = dense[next]; !nulls[i] {
-			next--
-		}
-	}
-	out[0] = 0
-	return out
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/packed"
+	"github.com/chunkdex/chunkdex/internal/value/slots"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -37,35 +38,17 @@ func (c *column) setNull(row int) {
 	c.nulls[row] = true
 }
 
-// spread moves the values of the rows that are not NULL to those rows' slots.
-// A NULL's slot repeats the one before it, or is zero.
-func spread[T any](dense []T, nulls []bool) []T {
-	n := len(dense)
-	slots := slices.Grow(dense, len(nulls)-n)[:len(nulls)]
-	for row, null := range slices.Backward(nulls) {
-		if n == 0 {
-			clear(slots[:row+1])
-			break
-		}
-		if slots[row] = slots[n-1]; !null {
-			n--
-		}
-	}
-	return slots
-}
-
 // addTo makes the column part of a batch, after which it can only be reset.
 func (c *column) addTo(b *value.Batch, f *field) error {
 	v := value.Vector{Name: f.name, Type: f.typ, Locale: f.locale}
 	if len(c.nulls) > 0 {
 		switch v.Nulls = c.nulls; {
 		case f.storage.numeric():
-			c.ints = spread(c.ints, c.nulls)
+			c.ints = slots.Spread(c.ints, c.nulls)
 		case c.coded:
-			c.codes = spread(c.codes, c.nulls)
+			c.codes = slots.Spread(c.codes, c.nulls)
 		default:
-			ends := spread(slices.Clone(c.offsets[1:]), c.nulls)
-			c.offsets = append(c.offsets[:1], ends...)
+			c.offsets = slots.SpreadOffsets(c.offsets, c.nulls)
 		}
 	}
 	switch {
