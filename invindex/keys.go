@@ -153,11 +153,7 @@ func (r *Reader) LoadFilter(ctx context.Context, index int) error {
 }
 
 func (r *Reader) verifyKeys(ctx context.Context, index int) error {
-	x, err := r.postings(index)
-	if err != nil {
-		return err
-	}
-	return r.blameKeys(index, x.Verify(ctx))
+	return r.AllKeys(ctx, index, func(uint64, []uint32) error { return nil })
 }
 
 // KeyBits returns how many bits of each hash a section keeps.

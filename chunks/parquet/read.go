@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
@@ -173,7 +172,8 @@ func (r *chunkReader) seek(ctx context.Context, l *leaf, s span) (err error) {
 	defer recoverFault(&err)
 	codec := r.layout.codecs[l.number()]
 	if s.dictionary.Length > 0 && s.dictionary != l.dictionary.at {
-		if err := r.loadDictionary(l, s.dictionary, codec); err != nil {
+		l.start(r.stream(s.dictionary.Offset, s.dictionary.End()), codec, math.MaxInt64)
+		if _, err := l.available(); err != nil { // which loads the dictionary
 			return err
 		}
 	}
@@ -194,12 +194,6 @@ func (r *chunkReader) seek(ctx context.Context, l *leaf, s span) (err error) {
 		skip -= int64(n)
 	}
 	return nil
-}
-
-func (r *chunkReader) loadDictionary(l *leaf, at wire.Range, codec format.CompressionCodec) error {
-	l.start(r.stream(at.Offset, at.End()), codec, math.MaxInt64)
-	_, err := l.available()
-	return err
 }
 
 // discard passes over from 1 to most entries.

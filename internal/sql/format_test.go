@@ -14,7 +14,7 @@ import (
 func TestFormatVersion1ServesItsView(t *testing.T) {
 	bucket := must(faulty.Load(t.Context(), os.DirFS("../../testdata/format-v1"))).Bucket(nil)
 	s := must(NewSession([]Table{{"t", must(dataset.Open(t.Context(), "", dataset.Options{DataBucket: bucket}))}}, Options{}))
-	defer s.Close()
+	defer s.close()
 	l := &lake{T: t}
 	const query = "SELECT kind, count(*), sum(n) FROM t GROUP BY kind"
 	says(t, l.rows(s, query), `["even",201,40210] ["odd",200,40000]`)

@@ -88,7 +88,7 @@ func (l *lake) session(opts Options) *Session {
 		tables = append(tables, Table{entry.Name(), d})
 	}
 	s := must(NewSession(tables, opts))
-	l.Cleanup(s.Close)
+	l.Cleanup(s.close)
 	return s
 }
 
@@ -171,5 +171,12 @@ func says(t testing.TB, text string, parts ...string) {
 		if bare, negated := strings.CutPrefix(part, "!"); strings.Contains(text, bare) == negated {
 			t.Errorf("want %q in:\n%s", part, text)
 		}
+	}
+}
+
+// close frees DuckDB, since one process runs many sessions here.
+func (s *Session) close() {
+	if s.db != nil {
+		s.db.Close()
 	}
 }

@@ -71,17 +71,10 @@ func NewSession(tables []Table, opts Options) (*Session, error) {
 	return s, nil
 }
 
-// Discard is Close for a process that is about to end: it only removes DuckDB's files.
+// Discard removes DuckDB's files. It leaves its memory to the end of the process.
 func (s *Session) Discard() {
 	if s.db != nil {
 		s.db.Discard()
-	}
-}
-
-// Close frees DuckDB.
-func (s *Session) Close() {
-	if s.db != nil {
-		s.db.Close()
 	}
 }
 

@@ -14,10 +14,8 @@ import (
 // temporary files: two lengths, a key by which records are sorted, and cells.
 type record []byte
 
-const (
-	recordHeader = 2 + 4
-	keyHeader    = 4 + 2 // the shape and the bucket
-)
+// recordHeader is the two lengths. The key that follows begins with the shape and the bucket.
+const recordHeader = 2 + 4
 
 func (r record) keyEnd() int   { return recordHeader + int(binary.LittleEndian.Uint16(r)) }
 func (r record) size() int     { return int(binary.LittleEndian.Uint32(r[2:])) }

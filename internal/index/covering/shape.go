@@ -1,6 +1,7 @@
 package covering
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"sync"
@@ -46,16 +47,8 @@ func originShape() []field {
 	return []field{chunkField: {name: "_chunk", typ: originType}, rowField: {name: "_row", typ: originType}}
 }
 
-// entries returns the vector that holds v's values.
-func entries(v *value.Vector) *value.Vector {
-	if v.Dict != nil {
-		return v.Dict
-	}
-	return v
-}
-
 func fieldOf(v *value.Vector) field {
-	held := entries(v)
+	held := cmp.Or(v.Dict, v) // the vector that holds the values
 	f := field{name: v.Name, typ: v.Type, locale: held.Locale, storage: asValues}
 	switch {
 	case held.Dict != nil:

@@ -52,7 +52,7 @@ func TestEveryFlippedByteIsCaught(t *testing.T) {
 	s, x, hashes := mixed(t)
 	for i := range s.parts[0] {
 		s.parts[0][i] ^= 1 << (i % 8)
-		verified, found := x.Verify(t.Context()), x.Find(t.Context(), hashes, func(int, *roaring.Bitmap) {})
+		verified, found := x.All(t.Context(), ignoreKey), x.Find(t.Context(), hashes, func(int, *roaring.Bitmap) {})
 		if !errors.Is(verified, wire.ErrCorrupt) || !errors.Is(found, wire.ErrCorrupt) {
 			t.Fatalf("byte %d: Verify gave %v and Find %v", i, verified, found)
 		}
@@ -80,7 +80,7 @@ func TestWrongPlaceIsCaught(t *testing.T) {
 				t.Fatalf("%s: a silent miss", name)
 			}
 		}
-		if err := x.Verify(t.Context()); !caught || !errors.Is(err, wire.ErrCorrupt) {
+		if err := x.All(t.Context(), ignoreKey); !caught || !errors.Is(err, wire.ErrCorrupt) {
 			t.Errorf("%s: Find caught it: %v; Verify gave %v", name, caught, err)
 		}
 	}

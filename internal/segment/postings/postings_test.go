@@ -291,7 +291,7 @@ func TestLargeIndex(t *testing.T) {
 	result, err := Merge(t.Context(), x.Params, []Input{{Index: *x}, {*tiny, []uint32{127}}}, false, out.sink)
 	must(t, err)
 	merged := out.index(x.Params, result)
-	must(t, merged.Verify(t.Context()))
+	must(t, merged.All(t.Context(), ignoreKey))
 	findAll(merged, few[0], func(int) int { return 127 })
 	findAll(merged, slices.Concat(chunks[:5]...), func(i int) int { return i / 20_000 })
 	if tiny.size() > 400 || tinyStore.calls.Load() != 1 || result.Keys != x.Keys+50 {
@@ -299,7 +299,7 @@ func TestLargeIndex(t *testing.T) {
 	}
 
 	s.parts[1][0] ^= 1
-	if at, ok := errors.AsType[*PartError](x.Verify(t.Context())); !ok || at.Part != 1 {
+	if at, ok := errors.AsType[*PartError](x.All(t.Context(), ignoreKey)); !ok || at.Part != 1 {
 		t.Errorf("damage to part 1 gave %v", at)
 	}
 }
@@ -391,3 +391,6 @@ func TestFailures(t *testing.T) {
 		t.Errorf("Close left %d files, or a sorter that takes more", len(left))
 	}
 }
+
+// ignoreKey leaves All only its checks to do.
+func ignoreKey(uint64, []uint32) error { return nil }

@@ -198,8 +198,3 @@ func (x *Index) All(ctx context.Context, visit func(hash uint64, chunks []uint32
 	}
 	return nil
 }
-
-// Verify checks every stored byte.
-func (x *Index) Verify(ctx context.Context) error {
-	return x.All(ctx, func(uint64, []uint32) error { return nil })
-}

@@ -3,6 +3,7 @@
 package duck
 
 import (
+	"cmp"
 	"sync"
 	"unsafe"
 
@@ -35,8 +36,6 @@ func (v *Vector) putString(row int, text []byte) {
 	}
 }
 
-func (v *Vector) flushHeap() { v.handOver(v.rows) }
-
 // handOver gives DuckDB the heap as one string, which the vector then owns, and
 // points the entries before row end into that.
 func (v *Vector) handOver(end int) {
@@ -59,10 +58,7 @@ func (v *Vector) handOver(end int) {
 // AppendRows appends some rows of a column whose storage needs no converting
 // for the vector's type. Otherwise it does nothing and reports false.
 func (v *Vector) AppendRows(from *value.Vector, rows []int32) bool {
-	stored := from
-	if from.Dict != nil {
-		stored = from.Dict
-	}
+	stored := cmp.Or(from.Dict, from)
 	source, t := stored.Type, v.t
 	switch {
 	case len(stored.Ints) > 0 && v.width > 0 && source.Kind == t.Kind && source.Scale == t.Scale:

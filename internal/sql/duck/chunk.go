@@ -100,7 +100,7 @@ func (v *Vector) attach(t *value.Type, vector capi.Vector, room int) {
 
 func (v *Vector) seal() {
 	if v.heap != nil {
-		v.flushHeap()
+		v.handOver(v.rows)
 		heaps.Put(v.heap)
 		v.heap = nil
 	}

@@ -47,20 +47,17 @@ func (a *Analysis) Match(v *View) (m *Match, whyNot string) {
 
 func (b *block) scans() (scans []*Scan) {
 	for n := range b.all() {
-		for _, r := range blockOf(n).leaves() {
+		inner := blockOf(n)
+		if inner == nil {
+			continue
+		}
+		for _, r := range inner.relations {
 			if r.scan != nil {
 				scans = append(scans, r.scan)
 			}
 		}
 	}
 	return scans
-}
-
-func (b *block) leaves() []*relation {
-	if b == nil {
-		return nil
-	}
-	return b.relations
 }
 
 // Apply rewrites the query to read the view's stored columns from a query that

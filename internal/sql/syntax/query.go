@@ -29,14 +29,13 @@ func Parse(ctx context.Context, db *duck.DB, text string) (*Query, error) {
 	if err != nil {
 		return nil, errors.Join(ErrNotQuery, err)
 	}
-	var decoded any
+	var tree node
 	decoder := json.NewDecoder(strings.NewReader(string(result.Rows[0][0].Bytes())))
 	decoder.UseNumber()
-	if decoder.Decode(&decoded) != nil {
+	if decoder.Decode(&tree) != nil {
 		return nil, ErrNotQuery // too deep
 	}
-	tree, _ := copyOf(decoded).(node)
-	statements := tree.nodes("statements")
+	statements := tree.clone().nodes("statements")
 	if len(statements) != 1 || len(statements[0].list("named_param_map")) > 0 {
 		return nil, ErrNotQuery
 	}

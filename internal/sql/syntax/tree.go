@@ -134,35 +134,38 @@ func some(nodes iter.Seq[node], test func(node) bool) bool {
 
 func ofClass(class string) func(node) bool { return func(n node) bool { return n.is(class) } }
 
-// copyOf copies a part of a tree, without notes and places in the text.
-func copyOf(member any) any {
+// mapNodes copies a member of a node, with change applied to the nodes that it is or lists.
+func mapNodes(member any, change func(node) node) any {
 	switch member := member.(type) {
-	case map[string]any:
-		return copyOf(node(member))
+	case map[string]any: // as JSON decodes
+		return change(member)
 	case node:
 		if member == nil {
 			return nil
 		}
-		n := make(node, len(member))
-		for key, inner := range member {
-			if key != note && !strings.HasPrefix(key, "query_location") {
-				n[key] = copyOf(inner)
-			}
-		}
-		return n
+		return change(member)
 	case []any:
 		list := make([]any, len(member))
 		for i, item := range member {
-			list[i] = copyOf(item)
+			list[i] = mapNodes(item, change)
 		}
 		return list
 	}
 	return member
 }
 
+// clone copies a tree, without notes and places in the text.
 func (n node) clone() node {
-	c, _ := copyOf(n).(node)
-	return c
+	if n == nil {
+		return nil
+	}
+	copied := make(node, len(n))
+	for key, member := range n {
+		if key != note && !strings.HasPrefix(key, "query_location") {
+			copied[key] = mapNodes(member, node.clone)
+		}
+	}
+	return copied
 }
 
 // become changes n in place, so that its parent need not be known.

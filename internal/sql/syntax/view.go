@@ -120,27 +120,10 @@ func spelt(n node) node {
 
 // mapChildren returns a copy of n with each child changed, and with no alias or note.
 func mapChildren(n node, change func(node) node) node {
-	var each func(any) any
-	each = func(member any) any {
-		switch member := member.(type) {
-		case node:
-			if member == nil {
-				return nil
-			}
-			return change(member)
-		case []any:
-			list := make([]any, len(member))
-			for i, item := range member {
-				list[i] = each(item)
-			}
-			return list
-		}
-		return member
-	}
 	changed := node{}
 	for key, member := range n {
 		if key != note && key != "alias" {
-			changed[key] = each(member)
+			changed[key] = mapNodes(member, change)
 		}
 	}
 	return changed
