@@ -196,12 +196,6 @@ func (v Value) Bytes() []byte { return v.b }
 // Locale returns a Cell's locale.
 func (v Value) Locale() Locale { return v.locale }
 
-// WithLocale returns v with another locale.
-func (v Value) WithLocale(locale Locale) Value {
-	v.locale = locale
-	return v
-}
-
 // Instant returns a Timestamp, or a Date's midnight, as seconds since 1970 and
 // nanoseconds in [0, 1e9).
 func (v Value) Instant() (seconds int64, nanos int32) {

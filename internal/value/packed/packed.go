@@ -56,8 +56,9 @@ func read(d *wire.Decoder, depth int) value.Value {
 	case value.Timestamp:
 		return value.OfTimestamp(d.Varint(), d.Varint())
 	case value.Text, value.Binary, value.UUID, value.Cell, value.Numeral, value.JSON, value.Decimal:
-		locale := value.Locale(d.Byte())
-		return value.OfBytes(kind, d.Bytes()).WithLocale(locale)
+		one := value.Vector{Type: &value.Type{Kind: kind}, Locale: value.Locale(d.Byte()), Data: d.Bytes()}
+		one.Offsets = []uint32{0, uint32(len(one.Data))}
+		return one.At(0)
 	case value.List, value.Struct, value.Map:
 		if depth < maxDepth {
 			return readNested(d, kind, depth)
