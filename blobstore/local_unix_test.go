@@ -3,9 +3,11 @@
 package blobstore
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -40,12 +42,37 @@ func TestLocalOddFiles(t *testing.T) {
 
 func TestLocalUnreadableFolder(t *testing.T) {
 	if os.Getuid() == 0 {
-		t.Skip("root can read every folder")
+		rerunUnprivileged(t) // root can read every folder
+		return
 	}
 	dir := t.TempDir()
 	check(t, os.Mkdir(filepath.Join(dir, "locked"), 0))
 	_, err := listNames(t.Context(), open(t, dir), ListOptions{})
 	wantError(t, err, ErrDenied, "locked")
+}
+
+// rerunUnprivileged runs a test as the user nobody, from a copy of the test binary that this user can reach.
+func rerunUnprivileged(t *testing.T) {
+	const nobody = 65534
+	self, err := os.Executable()
+	check(t, err)
+	program, err := os.ReadFile(self)
+	check(t, err)
+	dir, err := os.MkdirTemp("/tmp", "chunkdex-") // root's own TMPDIR may be closed to others
+	check(t, err)
+	defer os.RemoveAll(dir)
+	check(t, os.WriteFile(filepath.Join(dir, "test"), program, 0o700))
+	check(t, os.Chown(filepath.Join(dir, "test"), nobody, nobody))
+	check(t, os.Chown(dir, nobody, nobody))
+
+	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "test"), "-test.v", "-test.run", "^"+t.Name()+"$")
+	cmd.Dir = dir
+	cmd.Env = []string{"TMPDIR=" + dir}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	output, err := cmd.CombinedOutput()
+	if err != nil || !bytes.Contains(output, []byte("--- PASS: "+t.Name())) {
+		t.Fatalf("as user %d: %v\n%s", nobody, err, output)
+	}
 }
 
 func TestLocalNamesStayInside(t *testing.T) {

@@ -25,7 +25,7 @@ func Corpus(t testing.TB, pattern string) []string {
 	t.Helper()
 	root := os.Getenv("CHUNKDEX_CORPUS")
 	if root == "" {
-		t.Skip("set CHUNKDEX_CORPUS to the folder of public test files")
+		t.Skip("the corpus is missing: set CHUNKDEX_CORPUS to the folder of public test files")
 	}
 	paths, err := filepath.Glob(filepath.Join(root, pattern))
 	if err != nil || len(paths) == 0 {

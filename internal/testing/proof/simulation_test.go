@@ -49,17 +49,49 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
-// Goroutines that wake at the same instant still race, so a few runs may differ.
+// A seed fixes the uploads, and the delay and fault of each request. It does not
+// fix the whole trace, since goroutines that wake at the same instant still race.
 func TestSimulationRepeats(t *testing.T) {
-	same, tried := 0, max(*seeds/6, 5)
-	for seed := range uint64(tried) {
-		if slices.Equal(simulate(t, seed).trace, simulate(t, seed).trace) {
-			same++
+	var previous []string
+	for seed := range uint64(max(*seeds/6, 5)) {
+		first, second := simulate(t, seed), simulate(t, seed)
+		if !slices.Equal(first.uploads(), second.uploads()) {
+			t.Errorf("seed %d uploaded\n%q\nand then\n%q", seed, first.uploads(), second.uploads())
+		}
+		if slices.Equal(first.uploads(), previous) {
+			t.Errorf("seed %d uploaded the same as the seed before it", seed)
+		}
+		previous = first.uploads()
+
+		shared := 0
+		for request, want := range first.fates {
+			got, made := second.fates[request]
+			if !made {
+				continue
+			}
+			shared++
+			if got != want {
+				t.Fatalf("seed %d: %s met %v and then %v", seed, request, want, got)
+			}
+		}
+		if shared == 0 {
+			t.Errorf("the two runs of seed %d had no request in common", seed)
+		}
+		if !slices.Equal(first.trace, second.trace) {
+			t.Logf("the two runs of seed %d drifted apart, with %d of %d requests in common", seed, shared, len(first.fates))
 		}
 	}
-	if t.Logf("%d of %d seeds gave the same trace twice", same, tried); same < tried/3 {
-		t.Error("the simulation no longer follows from its seed")
-	}
+}
+
+// uploads returns the lines of the trace that tell of a change to a file.
+func (s *simulation) uploads() []string {
+	return slices.DeleteFunc(slices.Clone(s.trace), func(line string) bool { return !strings.Contains(line, " has edition ") })
+}
+
+// A fate is what a request meets.
+type fate struct {
+	delay time.Duration
+	event string
 }
 
 // A simulation is many processes on one store, under a fake clock.
@@ -74,6 +106,7 @@ type simulation struct {
 	model  model
 	newest int64 // the highest version that has been written
 	counts map[string]int
+	fates  map[string]fate // by process, time and request
 	trace  []string
 	faults []string
 }
@@ -82,7 +115,7 @@ type simulation struct {
 type weather struct{ fail, throttle, shortRead, lostReply, crash, stall int }
 
 func simulate(t *testing.T, seed uint64) *simulation {
-	s := &simulation{seed: seed, counts: map[string]int{}, model: model{files: map[string]*history{}}}
+	s := &simulation{seed: seed, counts: map[string]int{}, fates: map[string]fate{}, model: model{files: map[string]*history{}}}
 	cryptotest.SetGlobalRandom(t, seed)
 	synctest.Test(t, func(t *testing.T) {
 		s.lake, s.start = newLake(t), time.Now()
@@ -142,7 +175,8 @@ func (s *simulation) newProcess(name string) *process {
 
 // request decides how long a request takes and what goes wrong with it.
 func (p *process) request(ctx context.Context, op faulty.Op) faulty.Fault {
-	random := p.random(fmt.Sprint(p.name, time.Since(p.start), op))
+	key := fmt.Sprint(p.name, time.Since(p.start), op)
+	random := p.random(key)
 	delay := time.Millisecond + time.Duration(random.Int64N(int64(60*time.Millisecond)))
 	w, fault, event := p.weather, faulty.None, ""
 	if isManifestWrite(op) { // most can go wrong around a commit
@@ -163,6 +197,7 @@ func (p *process) request(ctx context.Context, op faulty.Op) faulty.Fault {
 	case strikes(w.stall):
 		delay, event = grace+time.Duration(random.Int64N(int64(8*grace))), "stall"
 	}
+	p.locked(func() { p.fates[key] = fate{delay, event} })
 	select {
 	case <-time.After(delay):
 	case <-ctx.Done():
