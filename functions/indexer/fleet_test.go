@@ -27,7 +27,7 @@ type fleet struct {
 	t        testing.TB
 	store    *storetest.Server
 	recorder *triggertest.Recorder // sees the writers' calls alone
-	writers  []*triggertest.Lambda
+	writers  []*lambdaInstance
 }
 
 func startFleet(t testing.TB, writers int, delay time.Duration) *fleet {
@@ -43,13 +43,13 @@ func startFleet(t testing.TB, writers int, delay time.Duration) *fleet {
 	})
 	env := append((&storetest.Server{Endpoint: f.recorder.Endpoint}).Env(), f.Env()...)
 	for range writers {
-		f.writers = append(f.writers, triggertest.StartLambda(t, os.Args[0], env...))
+		f.writers = append(f.writers, startLambda(t, os.Args[0], env...))
 	}
 	return f
 }
 
 // each has the writers share jobs 0 to n-1.
-func (f *fleet) each(n int, job func(writer *triggertest.Lambda, i int)) {
+func (f *fleet) each(n int, job func(writer *lambdaInstance, i int)) {
 	jobs := make(chan int)
 	var group sync.WaitGroup
 	for _, writer := range f.writers {
@@ -66,7 +66,7 @@ func (f *fleet) each(n int, job func(writer *triggertest.Lambda, i int)) {
 	group.Wait()
 }
 
-func (f *fleet) deliver(writer *triggertest.Lambda, notices ...string) {
+func (f *fleet) deliver(writer *lambdaInstance, notices ...string) {
 	if reply, err := writer.Invoke(triggertest.Batch(notices...)); err != nil || reply != allDone {
 		f.t.Errorf("an invocation failed: %s %v", reply, err)
 	}
@@ -107,7 +107,7 @@ func TestManyWriters(t *testing.T) {
 
 	// Some files are indexed, deleted and written again before their delete event comes.
 	var notices, oldIDs, ids []string
-	f.each(reborn, func(writer *triggertest.Lambda, i int) {
+	f.each(reborn, func(writer *lambdaInstance, i int) {
 		f.Upload(fileName(i), id(i, -1), "everywhere")
 		f.deliver(writer, events.Encode("data", fileName(i)))
 		f.Delete(fileName(i))
@@ -128,7 +128,7 @@ func TestManyWriters(t *testing.T) {
 		}
 	}
 	random.Shuffle(len(notices), func(i, j int) { notices[i], notices[j] = notices[j], notices[i] })
-	f.each(len(notices), func(writer *triggertest.Lambda, i int) { f.deliver(writer, notices[i]) })
+	f.each(len(notices), func(writer *lambdaInstance, i int) { f.deliver(writer, notices[i]) })
 
 	lost := lostCommits(f.recorder.Take())
 	if lost > 3*files {
@@ -180,7 +180,7 @@ func BenchmarkFleet(b *testing.B) {
 			}
 			files := 0
 			for b.Loop() {
-				f.each(c.files/c.batch, func(writer *triggertest.Lambda, job int) {
+				f.each(c.files/c.batch, func(writer *lambdaInstance, job int) {
 					first := files + job*c.batch
 					notices := f.uploadBatch(first, c.batch)
 					uploaded := time.Now()

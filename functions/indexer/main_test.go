@@ -61,7 +61,7 @@ func TestFailuresAreReportedOneByOne(t *testing.T) {
 }
 
 // firstMetrics reads the first record in the embedded metric format, as CloudWatch would.
-func firstMetrics(t *testing.T, indexer *triggertest.Lambda) map[string]float64 {
+func firstMetrics(t *testing.T, indexer *lambdaInstance) map[string]float64 {
 	triggertest.Await(t, "metrics", func() bool { return strings.Contains(indexer.Output(), `"_aws"`) })
 	metrics := map[string]float64{}
 	for line := range strings.Lines(indexer.Output()) {
@@ -135,7 +135,7 @@ func stall(name string) func(*http.Request) int {
 }
 
 func TestNamesAMissingSetting(t *testing.T) {
-	_, err := triggertest.StartLambda(t, os.Args[0], "CHUNKDEX_DATA=").Invoke("{}")
+	_, err := startLambda(t, os.Args[0], "CHUNKDEX_DATA=").Invoke("{}")
 	if err == nil || !strings.Contains(err.Error(), "CHUNKDEX_DATA is not set") {
 		t.Errorf("got %v", err)
 	}

@@ -1,12 +1,12 @@
 package predtest
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -58,10 +58,7 @@ func Holds(n *predicate.Node, leaf func(*predicate.Leaf) bool) bool {
 // for the tests of a package in internal.
 func DocumentedBytes(t testing.TB, block string) string {
 	t.Helper()
-	doc, err := os.ReadFile("../../../docs/spec/facts.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	doc := chunktest.ReadFile(t, "../../../docs/spec/facts.md")
 	_, text, _ := strings.Cut(string(doc), "```"+block)
 	text, _, _ = strings.Cut(text, "```")
 	var digits []string

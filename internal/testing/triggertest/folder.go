@@ -1,5 +1,5 @@
 // Package triggertest has what tests of the functions share: a folder to upload to and search, a
-// Lambda runtime, and a proxy that records calls.
+// process that ends with its test, and a proxy that records calls.
 package triggertest
 
 import (

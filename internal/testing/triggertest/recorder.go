@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -44,20 +45,16 @@ func Record(t testing.TB, endpoint string) *Recorder {
 				return
 			}
 		}
-		(&httputil.ReverseProxy{
-			// The Host header stays as it is, since it is signed.
-			Rewrite: func(r *httputil.ProxyRequest) {
-				r.Out.URL.Scheme, r.Out.URL.Host = "http", strings.TrimPrefix(endpoint, "http://")
-			},
-			ModifyResponse: func(resp *http.Response) error {
-				rec.mu.Lock()
-				defer rec.mu.Unlock()
-				call.Status = resp.StatusCode
-				return nil
-			},
-			Transport: transport,
-			ErrorLog:  log.New(io.Discard, "", 0),
-		}).ServeHTTP(w, r)
+		// This kind of proxy leaves the Host header as it is, which is signed.
+		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(endpoint, "http://")})
+		proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
+		proxy.ModifyResponse = func(resp *http.Response) error {
+			rec.mu.Lock()
+			defer rec.mu.Unlock()
+			call.Status = resp.StatusCode
+			return nil
+		}
+		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(func() {
 		server.CloseClientConnections()
