@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -86,12 +87,12 @@ func measureFiles(t *testing.T, files, rows int, measure func(func()) cost, cold
 	// repeat gives the worst counts and the median time.
 	repeat := func(times int, work func(i int)) (all cost) {
 		runtime.GC()
-		var cpu []time.Duration
+		var each []cost
 		for i := range times {
 			one := measure(func() { work(i) })
-			all, cpu = all.worst(one), append(cpu, one.cpu)
+			all, each = all.worst(one), append(each, one)
 		}
-		all.cpu = median(cpu)
+		all.cpu = median(each, func(c cost) time.Duration { return c.cpu })
 		return all
 	}
 	return [...]cost{
@@ -107,6 +108,7 @@ func measureFiles(t *testing.T, files, rows int, measure func(func()) cost, cold
 	}
 }
 
-func median[N ~int | ~int64](values []N) N {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+func median[T any, N cmp.Ordered](all []T, figure func(T) N) N {
+	sorted := slices.SortedFunc(slices.Values(all), func(a, b T) int { return cmp.Compare(figure(a), figure(b)) })
+	return figure(sorted[len(sorted)/2])
 }

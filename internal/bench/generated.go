@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"testing"
 
 	"gocloud.dev/blob"
@@ -138,7 +137,6 @@ func (s *shortcut) addFile(builder index.FileBuilder, file int, numbers []uint32
 	const batchRows = 2048
 	batch := value.Batch{Columns: []value.Vector{{Name: "request_id", Type: &value.Type{Kind: value.Cell}}}}
 	ids := &batch.Columns[0]
-	ids.Data = slices.Grow(ids.Data, batchRows*guidSize)
 	for i, chunk := range s.shape {
 		for row, end := int(chunk.FirstRow), int(chunk.FirstRow+chunk.Rows); row < end; {
 			batch.FirstRow, batch.Rows = int64(row), min(batchRows, end-row)

@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"strconv"
 	"testing"
 	"time"
 
@@ -84,32 +83,22 @@ func writeParquetLogs(out io.Writer, n, rows int) error {
 }
 
 func writeCSVLogs(out io.Writer, n, rows int) error {
-	text := []byte("request_id,ts,user_id,service,status,latency_ms,path\n")
+	w := bufio.NewWriter(out)
+	fmt.Fprintln(w, "request_id,ts,user_id,service,status,latency_ms,path")
 	for page := range requests(n, rows) {
 		for _, r := range page {
-			text = append(append(text, r.ID...), ',')
-			text = append(time.UnixMicro(r.Time).UTC().AppendFormat(text, time.RFC3339Nano), ',')
-			text = append(strconv.AppendInt(text, r.User, 10), ',')
-			text = append(append(text, r.Service...), ',')
-			text = append(strconv.AppendInt(text, int64(r.Status), 10), ',')
-			text = append(strconv.AppendFloat(text, r.Latency, 'f', -1, 64), ',')
-			text = append(append(text, r.Path...), '\n')
+			when := time.UnixMicro(r.Time).UTC().Format(time.RFC3339Nano)
+			fmt.Fprintf(w, "%s,%s,%d,%s,%d,%v,%s\n", r.ID, when, r.User, r.Service, r.Status, r.Latency, r.Path)
 		}
-		if _, err := out.Write(text); err != nil {
-			return err
-		}
-		text = text[:0]
 	}
-	return nil
+	return w.Flush()
 }
 
 // writeFile gives a file its name only once it is whole.
 func writeFile(t *testing.T, path string, write func(io.Writer) error) {
 	file, err := os.Create(path + ".tmp")
 	check(t, err)
-	buffered := bufio.NewWriter(file)
-	check(t, write(buffered))
-	check(t, buffered.Flush())
+	check(t, write(file))
 	check(t, file.Close())
 	check(t, os.Rename(file.Name(), path))
 }

@@ -55,26 +55,21 @@ func lookupSuite(t *testing.T, c config) []result {
 		engines = append(engines, s.lance(c.lance))
 	}
 
-	results := make([]result, len(engines))
 	// Engines take turns, so that a noisy minute falls on them all.
-	inTurn := func(times int, measure func(engine, i int) sample) (middle []sample) {
+	inTurn := func(times int, measure func(e, i int) sample) [][]sample {
 		samples := make([][]sample, len(engines))
 		for i := range times {
 			for e := range engines {
 				samples[e] = append(samples[e], measure(e, i))
 			}
 		}
-		for _, own := range samples {
-			middle = append(middle, medians(own))
-		}
-		return middle
+		return samples
 	}
 	id := func(i int) string { return guid(spread(i, c.files*c.rows)) }
+	indexBytes := make([]int64, len(engines))
 	builds := inTurn(c.builds, func(e, _ int) (built sample) {
 		if engines[e].build != nil {
-			var bytes int64
-			built, bytes = engines[e].build()
-			results[e].bytesAKey = float64(bytes) / float64(c.files*c.rows)
+			built, indexBytes[e] = engines[e].build()
 		}
 		return built
 	})
@@ -87,9 +82,9 @@ func lookupSuite(t *testing.T, c config) []result {
 		}
 	}
 	warms := inTurn(c.lookups, func(e, i int) sample { return s.measure(func() { handles[e](id(i)) }) })
-	for e := range engines {
-		r := &results[e]
-		r.name, r.build, r.cold, r.warm = engines[e].name, builds[e], colds[e], warms[e]
+	results := make([]result, len(engines))
+	for e, engine := range engines {
+		results[e] = result{engine.name, medians(builds[e]), medians(colds[e]), medians(warms[e]), float64(indexBytes[e]) / float64(c.files*c.rows)}
 	}
 
 	printResults(c, results)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -9,7 +10,6 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 
@@ -136,22 +136,19 @@ func wideName(column int) string { return fmt.Sprintf("metric_%04d", column) }
 
 func wideCell(row, column int) int64 { return int64(spread(row*wideColumns+column, 100_000)) }
 
-func writeWideCSV(w io.Writer, n, rows int) error {
-	var line []byte
+func writeWideCSV(out io.Writer, n, rows int) error {
+	w := bufio.NewWriter(out)
 	for column := range wideColumns - 1 {
-		line = append(append(line, wideName(column)...), ',')
+		fmt.Fprintf(w, "%s,", wideName(column))
 	}
-	line = append(line, "request_id\n"...)
+	fmt.Fprintln(w, "request_id")
 	for row := n * rows; row < (n+1)*rows; row++ {
 		for column := range wideColumns - 1 {
-			line = append(strconv.AppendInt(line, wideCell(row, column), 10), ',')
+			fmt.Fprintf(w, "%d,", wideCell(row, column))
 		}
-		if _, err := w.Write(append(appendGUID(line, row), '\n')); err != nil {
-			return err
-		}
-		line = line[:0]
+		fmt.Fprintln(w, guid(row))
 	}
-	return nil
+	return w.Flush()
 }
 
 func writeWideParquet(out io.Writer, n, rows int) error {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -41,40 +41,28 @@ type cost struct {
 // A meter counts a bucket's requests. It works under synctest, where nothing
 // but the requests takes time, so that the time taken gives the round trips.
 type meter struct {
-	mu   sync.Mutex
-	cost *cost // nil outside measure, when requests take no time
+	measuring          atomic.Bool // otherwise requests take no time
+	requests, listings atomic.Int64
 }
 
 func (m *meter) hook(_ context.Context, op faulty.Op) faulty.Fault {
-	m.mu.Lock()
-	counted := m.cost
-	if counted != nil {
-		counted.requests++
+	if m.measuring.Load() {
+		m.requests.Add(1)
 		if op.Kind == faulty.List && !strings.Contains(op.Name, "manifests/") {
-			counted.listings++
+			m.listings.Add(1)
 		}
-	}
-	m.mu.Unlock()
-	if counted != nil {
 		time.Sleep(requestTime)
 	}
 	return faulty.None
 }
 
-func (m *meter) count(into *cost) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.cost = into
-}
-
-func (m *meter) measure(work func()) (c cost) {
-	m.count(&c)
+func (m *meter) measure(work func()) cost {
+	m.measuring.Store(true)
 	began := time.Now()
 	work()
 	synctest.Wait()
-	m.count(nil)
-	c.trips = int(time.Since(began) / requestTime)
-	return c
+	m.measuring.Store(false)
+	return cost{requests: int(m.requests.Swap(0)), listings: int(m.listings.Swap(0)), trips: int(time.Since(began) / requestTime)}
 }
 
 // worst returns the larger of each figure.

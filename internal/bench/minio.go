@@ -38,13 +38,9 @@ type stage struct {
 	directEnv, delayedEnv []string // for processes
 }
 
-func minioProgram() (string, error) {
-	return exec.LookPath(cmp.Or(os.Getenv("CHUNKDEX_MINIO"), "minio"))
-}
-
 // newStage also points this process at the proxy, until t ends.
 func newStage(t *testing.T, c config) *stage {
-	program, err := minioProgram()
+	program, err := exec.LookPath(cmp.Or(os.Getenv("CHUNKDEX_MINIO"), "minio"))
 	if err != nil {
 		t.Fatalf("put minio on PATH, or name it in CHUNKDEX_MINIO: %v", err)
 	}
@@ -137,18 +133,11 @@ func (s *stage) measure(work func()) sample {
 
 // medians returns the median of each figure.
 func medians(samples []sample) sample {
-	of := func(figure func(sample) int64) int64 {
-		var values []int64
-		for _, s := range samples {
-			values = append(values, figure(s))
-		}
-		return median(values)
-	}
 	return sample{
-		time:     time.Duration(of(func(s sample) int64 { return int64(s.time) })),
-		requests: of(func(s sample) int64 { return s.requests }),
-		bytes:    of(func(s sample) int64 { return s.bytes }),
-		trips:    int(of(func(s sample) int64 { return int64(s.trips) })),
-		peak:     mebibytes(of(func(s sample) int64 { return int64(s.peak) })),
+		time:     median(samples, func(s sample) time.Duration { return s.time }),
+		requests: median(samples, func(s sample) int64 { return s.requests }),
+		bytes:    median(samples, func(s sample) int64 { return s.bytes }),
+		trips:    median(samples, func(s sample) int { return s.trips }),
+		peak:     median(samples, func(s sample) mebibytes { return s.peak }),
 	}
 }

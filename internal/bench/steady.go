@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
@@ -96,14 +95,12 @@ func (d *deployment) weigh() {
 
 // stored returns all that the index's bucket holds under a prefix.
 func (d *deployment) stored(prefix string) (objects int, bytes int64) {
-	for list := d.index.List(&blob.ListOptions{Prefix: prefix}); ; objects++ {
-		object, err := list.Next(d.t.Context())
-		if errors.Is(err, io.EOF) {
-			return objects, bytes
-		}
-		check(d.t, err)
-		bytes += object.Size
+	all, listErr := d.index.List(&blob.ListOptions{Prefix: prefix}).All(d.t.Context())
+	for object := range all {
+		objects, bytes = objects+1, bytes+object.Size
 	}
+	check(d.t, listErr())
+	return objects, bytes
 }
 
 // A simulation is a deployment whose files arrive evenly and expire each midnight.

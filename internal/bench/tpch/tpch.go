@@ -74,28 +74,21 @@ func Generate(ctx context.Context, dir string, scale float64) error {
 		return err
 	}
 	defer db.Close()
-	if err := db.Exec(ctx, fmt.Sprintf("CALL dbgen(sf = %g)", scale)); err != nil {
-		return err
-	}
+	script := fmt.Sprintf("CALL dbgen(sf = %g);", scale)
 	for _, t := range Tables {
-		folder := filepath.Join(dir, t.Name)
-		if err := os.MkdirAll(folder, 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Join(dir, t.Name), 0o755); err != nil {
 			return err
 		}
-		files := map[string]string{"all": "FROM " + t.Name}
-		if t.date != "" {
-			clear(files)
-			for year := 1992; year <= 1998; year++ {
-				files[fmt.Sprint(year)] = fmt.Sprintf("FROM %s WHERE year(%s) = %d ORDER BY %[2]s, 1", t.Name, t.date, year)
-			}
+		file := func(name string) string { return duck.Text(filepath.Join(dir, t.Name, name+".parquet")) }
+		if t.date == "" {
+			script += fmt.Sprintf("COPY %s TO %s;", t.Name, file("all"))
+			continue
 		}
-		for name, rows := range files {
-			if err := db.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s", rows, duck.Text(filepath.Join(folder, name+".parquet")))); err != nil {
-				return err
-			}
+		for year := 1992; year <= 1998; year++ {
+			script += fmt.Sprintf("COPY (FROM %s WHERE year(%s) = %d ORDER BY %[2]s, 1) TO %[4]s;", t.Name, t.date, year, file(fmt.Sprint(year)))
 		}
 	}
-	return nil
+	return db.Exec(ctx, script)
 }
 
 // Index makes the indexes of the tables under root, a folder or a URL.
