@@ -35,15 +35,13 @@ func (r *Reader) loadCore(ctx context.Context) (*core, error) {
 	fetch := r.fetchAt(0)
 	if _, held := cache.Get[[]byte](r.store.cache, r.tailKey()); !held && r.CoreAt-r.MetadataAt > tailSize/2 {
 		// The zone maps' metadata is large, and of no use to a key lookup.
-		fetch = func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
-			return r.store.fetch(ctx, mainName(r.ID), r.Size, ranges)
-		}
+		fetch = r.fetchMain()
 	}
-	parts, err := fetch(ctx, []wire.Range{{Offset: r.CoreAt, Length: r.Size - r.CoreAt}})
+	stored, err := fetch.One(ctx, wire.Range{Offset: r.CoreAt, Length: r.Size - r.CoreAt})
 	if err != nil {
 		return nil, err
 	}
-	d := wire.NewDecoder(parts[0])
+	d := wire.NewDecoder(stored)
 	problems, err := wire.Unseal(d.Bytes(), salt(r.ID, 0))
 	if err != nil {
 		return nil, err
@@ -105,9 +103,6 @@ func (r *Reader) groups(ctx context.Context, t *table.Reader, index int, wanted 
 		if groups[i], held = cache.Get[*table.Group](r.store.cache, cacheKey{r.ID, "group", index, n}); !held {
 			missing, slots = append(missing, n), append(slots, i)
 		}
-	}
-	if len(missing) == 0 {
-		return groups, nil
 	}
 	fetched, err := t.Read(ctx, missing)
 	if err != nil {

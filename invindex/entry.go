@@ -144,7 +144,7 @@ func entryAt(g *table.Group, i int) Entry {
 // Later releases may add others after them.
 func checkColumns(t *table.Reader, want []table.Column) error {
 	for i, column := range want {
-		if t.Column(column.Name) != i {
+		if stored := t.Columns(); i >= len(stored) || stored[i].Name != column.Name || stored[i].Kind != column.Kind {
 			return wire.Corrupt("a table lacks its column %q", column.Name)
 		}
 	}

@@ -18,7 +18,7 @@ type Facts struct {
 	index   int
 	table   *table.Reader
 	unknown *roaring.Bitmap
-	columns map[string]*factColumn
+	columns map[string]factColumn
 	names   []string
 }
 
@@ -41,7 +41,7 @@ func (r *Reader) Facts(ctx context.Context, index int) (*Facts, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		f := &Facts{segment: r, index: index, columns: map[string]*factColumn{}}
+		f := &Facts{segment: r, index: index, columns: map[string]factColumn{}}
 		if err := f.open(ctx, metadata); err != nil {
 			return nil, 0, r.Blame(err)
 		}
@@ -66,14 +66,17 @@ func (f *Facts) open(ctx context.Context, metadata []byte) (err error) {
 		}
 		group := factGroup{n, first, first + span, span == uint64(info.Rows), d.Take(d.Len())}
 		name := string(info.FirstKey)
-		if f.columns[name] == nil {
-			f.columns[name], f.names = &factColumn{summary: group.summary}, append(f.names, name)
+		column, known := f.columns[name]
+		if !known {
+			column.summary, f.names = group.summary, append(f.names, name)
 		}
-		f.columns[name].groups = append(f.columns[name].groups, group)
+		column.groups = append(column.groups, group)
+		f.columns[name] = column
 	}
 	for wholes.Len() > 0 {
-		if column, summary := f.columns[string(wholes.Bytes())], wholes.Bytes(); column != nil {
-			column.summary = summary
+		name, summary := string(wholes.Bytes()), wholes.Bytes()
+		if column, known := f.columns[name]; known {
+			f.columns[name] = factColumn{summary, column.groups}
 		}
 	}
 	if err := wholes.Err(); err != nil {
@@ -98,25 +101,21 @@ func (f *Facts) Columns() []string { return slices.Clone(f.names) }
 func (f *Facts) Complete() bool { return f.unknown.IsEmpty() }
 
 // Summary returns the fact that stands for all of a column's, dead chunks too, or nil.
-func (f *Facts) Summary(column string) []byte {
-	if c := f.columns[column]; c != nil {
-		return c.summary
-	}
-	return nil
-}
+func (f *Facts) Summary(column string) []byte { return f.columns[column].summary }
 
 // Column yields a column's facts in order of chunk, dead chunks too.
 func (f *Facts) Column(ctx context.Context, column string) iter.Seq2[Fact, error] {
-	var wanted []int
-	if c := f.columns[column]; c != nil {
-		for _, group := range c.groups {
-			wanted = append(wanted, group.number)
-		}
-	}
-	return f.read(ctx, wanted)
+	return f.read(ctx, column, f.segment.AllChunks())
 }
 
-func (f *Facts) read(ctx context.Context, groups []int) iter.Seq2[Fact, error] {
+// read yields the facts of those of a column's row groups that span any of the chunks.
+func (f *Facts) read(ctx context.Context, column string, chunks *roaring.Bitmap) iter.Seq2[Fact, error] {
+	var groups []int
+	for _, group := range f.columns[column].groups {
+		if chunks.IntersectsWithInterval(group.first, group.end) {
+			groups = append(groups, group.number)
+		}
+	}
 	return func(yield func(Fact, error) bool) {
 		for group, err := range f.segment.scanGroups(ctx, f.table, f.index, groups) {
 			if err != nil {
@@ -152,9 +151,6 @@ func (f *Facts) Coarse(test Test) (*roaring.Bitmap, error) {
 	if test.KeepAbsent {
 		kept = f.segment.AllChunks()
 	}
-	if column == nil {
-		return kept, nil
-	}
 	passes := func(summary []byte) (bool, error) {
 		if len(summary) == 0 {
 			return true, nil
@@ -184,16 +180,8 @@ func (f *Facts) Fine(ctx context.Context, test Test, within *roaring.Bitmap) (*r
 		return nil, err
 	}
 	kept.And(within)
-	var wanted []int
-	if column := f.columns[test.Column]; column != nil {
-		for _, group := range column.groups {
-			if kept.IntersectsWithInterval(group.first, group.end) {
-				wanted = append(wanted, group.number)
-			}
-		}
-	}
 	present := roaring.New()
-	for fact, err := range f.read(ctx, wanted) {
+	for fact, err := range f.read(ctx, test.Column, kept) {
 		if err != nil {
 			return nil, err
 		}

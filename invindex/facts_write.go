@@ -3,7 +3,6 @@ package invindex
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"iter"
 	"maps"
 	"math"
@@ -13,7 +12,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/segment/table"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -101,7 +99,7 @@ func renumbered(chunks, renumber []uint32) *roaring.Bitmap {
 	for _, chunk := range chunks {
 		result.Add(renumber[chunk])
 	}
-	result.Remove(postings.Dropped)
+	result.Remove(Dropped)
 	return result
 }
 
@@ -119,8 +117,6 @@ func (w *Writer) MergeFacts(ctx context.Context, index int, summaries Summaries,
 		}
 		tables[i] = facts
 		unknown.Or(renumbered(facts.unknown.ToArray(), input.Renumber))
-	}
-	for _, facts := range tables {
 		if err := facts.preload(ctx); err != nil {
 			return err
 		}
@@ -133,7 +129,7 @@ func (w *Writer) MergeFacts(ctx context.Context, index int, summaries Summaries,
 					if err == nil {
 						fact.Chunk = input.Renumber[fact.Chunk]
 					}
-					if fact.Chunk != postings.Dropped && !yield(fact, err) {
+					if fact.Chunk != Dropped && !yield(fact, err) {
 						return
 					}
 				}
@@ -153,7 +149,7 @@ func (w *Writer) writeFacts(index int, summaries Summaries, counts map[string]in
 			unknown.Add(fact.Chunk)
 		}
 	}
-	unknown.Remove(postings.Dropped)
+	unknown.Remove(Dropped)
 	columns = columns[:min(len(columns), maxFactColumns)]
 	slices.Sort(columns)
 
@@ -189,7 +185,7 @@ func writeColumn(t *table.Writer, column string, summaries Summaries, facts iter
 		if len(group) == 0 {
 			return nil
 		}
-		stored := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(first)), uint64(last-first))
+		stored := wire.AppendSizes(nil, first, last-first)
 		if summaries.Merge != nil {
 			summary, err := summaries.Merge(group)
 			if err != nil {
@@ -210,7 +206,7 @@ func writeColumn(t *table.Writer, column string, summaries Summaries, facts iter
 	}
 	name := []byte(column)
 	for fact, err := range facts {
-		if err == nil && fact.Chunk == postings.Dropped {
+		if err == nil && fact.Chunk == Dropped {
 			continue
 		}
 		if err == nil && t.Full() {

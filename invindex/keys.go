@@ -2,6 +2,7 @@ package invindex
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -40,7 +41,7 @@ func (w *Writer) MergeKeys(ctx context.Context, index int, inputs []Input) error
 	err := w.writeKeys(index, width, traits, func(p postings.Params, sink postings.Sink) (postings.Result, error) {
 		return postings.Merge(ctx, p, sources, w.tuning.wantsBloom(keys), sink)
 	})
-	if isUnblamedDamage(err) {
+	if errors.Is(err, wire.ErrCorrupt) && !errors.As(err, new(*ObjectError)) { // find out which input is damaged
 		for _, input := range inputs {
 			if err := input.verifyKeys(ctx, index); err != nil {
 				return err
@@ -71,10 +72,10 @@ func (w *Writer) writeKeys(index, width int, traits uint64, write func(postings.
 	}
 	if len(result.Bloom) > 0 {
 		layout.Bloom = &[2]int64{w.keys.Size(), int64(len(result.Bloom))}
-		_, err = w.keys.Write(result.Bloom)
+		w.keys.Append(result.Bloom)
 	}
 	w.segment.Sections[index] = section
-	return err
+	return w.keys.Err()
 }
 
 // Traits returns what WriteKeys was told of a section's values.
@@ -98,9 +99,7 @@ func (r *Reader) postings(index int) (*postings.Index, error) {
 			if layout.At != 0 {
 				return r.fetchAt(layout.At)
 			}
-			return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
-				return r.store.fetch(ctx, partName(r.ID, index, n), layout.Parts[n].Size, ranges)
-			}
+			return r.store.fetchOf(partName(r.ID, index, n), layout.Parts[n].Size)
 		},
 	}, nil
 }
@@ -124,9 +123,6 @@ func (r *Reader) FindKeys(ctx context.Context, index int, hashes []uint64, found
 		report := found
 		hashes, found = passed, func(i int, chunks *roaring.Bitmap) { report(positions[i], chunks) }
 	}
-	if len(hashes) == 0 {
-		return nil
-	}
 	return r.blameKeys(index, x.Find(ctx, hashes, found))
 }
 
@@ -142,7 +138,7 @@ func (r *Reader) LoadFilter(ctx context.Context, index int) error {
 		if err != nil {
 			return nil, 0, err
 		}
-		data, err := r.read(ctx, rangeOf(layout.Bloom))
+		data, err := r.fetchAt(0).One(ctx, rangeOf(layout.Bloom))
 		if err != nil {
 			return nil, 0, err
 		}

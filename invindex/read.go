@@ -79,17 +79,22 @@ type cacheKey struct {
 // Blame attributes an error to the segment's main object.
 func (r *Reader) Blame(err error) error { return Blame(r.store.objects, mainName(r.ID), err) }
 
-func (s *Store) fetch(ctx context.Context, name string, size int64, ranges []wire.Range) ([][]byte, error) {
-	wanted := make([]blobstore.Range, len(ranges))
-	for i, r := range ranges {
-		if r.Offset < 0 || r.Length < 0 || r.Length > size-r.Offset {
+// fetchOf returns a fetch of an object of the given size, which goes to the store every time.
+func (s *Store) fetchOf(name string, size int64) wire.Fetch {
+	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
+		if !within(ranges, 0, size) {
 			return nil, Blame(s.objects, name, wire.Corrupt("a reference passes its end"))
 		}
-		wanted[i] = blobstore.Range(r)
+		wanted := make([]blobstore.Range, len(ranges))
+		for i, r := range ranges {
+			wanted[i] = blobstore.Range(r)
+		}
+		parts, err := s.objects.ReadRanges(ctx, name, "", wanted)
+		return parts, Blame(s.objects, name, err)
 	}
-	parts, err := s.objects.ReadRanges(ctx, name, "", wanted)
-	return parts, Blame(s.objects, name, err)
 }
+
+func (r *Reader) fetchMain() wire.Fetch { return r.store.fetchOf(mainName(r.ID), r.Size) }
 
 // tailAt returns where the part of the main object that is read and cached as
 // one piece begins: as many whole regions as are small, and all the metadata.
@@ -102,16 +107,8 @@ func (r *Reader) tailAt() int64 {
 	return r.MetadataAt
 }
 
-func (r *Reader) tailKey() cacheKey { return cacheKey{id: r.ID, what: "tail"} }
-
-func (r *Reader) tail(ctx context.Context) ([]byte, error) {
-	return r.cachedFrom(ctx, r.tailKey(), r.tailAt())
-}
-
-func (r *Reader) tables(ctx context.Context) ([]byte, error) {
-	return r.cachedFrom(ctx, cacheKey{id: r.ID, what: "tables"}, r.FactsAt)
-}
-
+func (r *Reader) tailKey() cacheKey    { return cacheKey{id: r.ID, what: "tail"} }
+func (r *Reader) tablesKey() cacheKey  { return cacheKey{id: r.ID, what: "tables"} }
 func (r *Reader) preloadKey() cacheKey { return cacheKey{id: r.ID, what: "preload"} }
 
 // Preload caches all the segment's tables in one request, if they are small,
@@ -121,17 +118,14 @@ func (r *Reader) Preload(ctx context.Context) error {
 		return nil
 	}
 	r.store.cache.Put(r.preloadKey(), true, 0)
-	_, err := r.tables(ctx)
+	_, err := r.cachedFrom(ctx, r.tablesKey(), r.FactsAt)
 	return err
 }
 
 func (r *Reader) cachedFrom(ctx context.Context, key cacheKey, at int64) ([]byte, error) {
 	return cache.Load(ctx, r.store.cache, key, func() ([]byte, int, error) {
-		parts, err := r.store.fetch(ctx, mainName(r.ID), r.Size, []wire.Range{{Offset: at, Length: r.Size - at}})
-		if err != nil {
-			return nil, 0, err
-		}
-		return parts[0], len(parts[0]), nil
+		data, err := r.fetchMain().One(ctx, wire.Range{Offset: at, Length: r.Size - at})
+		return data, len(data), err
 	})
 }
 
@@ -151,17 +145,16 @@ func (r *Reader) fetchAt(base int64) wire.Fetch {
 	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
 		shifted := make([]wire.Range, len(ranges))
 		for i, rg := range ranges {
-			rg.Offset += base
-			shifted[i] = rg
+			shifted[i] = wire.Range{Offset: base + rg.Offset, Length: rg.Length}
 		}
-		load, at := r.tail, r.tailAt()
+		key, at := r.tailKey(), r.tailAt()
 		if _, preloading := cache.Get[bool](r.store.cache, r.preloadKey()); !within(shifted, at, r.Size) && preloading {
-			load, at = r.tables, r.FactsAt
+			key, at = r.tablesKey(), r.FactsAt
 		}
 		if !within(shifted, at, r.Size) || len(ranges) == 0 {
-			return r.store.fetch(ctx, mainName(r.ID), r.Size, shifted)
+			return r.fetchMain()(ctx, shifted)
 		}
-		held, err := load(ctx)
+		held, err := r.cachedFrom(ctx, key, at)
 		if err != nil {
 			return nil, err
 		}
@@ -177,16 +170,8 @@ func within(ranges []wire.Range, from, end int64) bool {
 	return !slices.ContainsFunc(ranges, func(rg wire.Range) bool { return rg.Offset < from || rg.Length < 0 || rg.Length > end-rg.Offset })
 }
 
-func (r *Reader) read(ctx context.Context, rg wire.Range) ([]byte, error) {
-	parts, err := r.fetchAt(0)(ctx, []wire.Range{rg})
-	if err != nil {
-		return nil, err
-	}
-	return parts[0], nil
-}
-
 func (r *Reader) readSealed(ctx context.Context, rg wire.Range, index int) ([]byte, error) {
-	data, err := r.read(ctx, rg)
+	data, err := r.fetchAt(0).One(ctx, rg)
 	if err == nil {
 		data, err = wire.Unseal(data, salt(r.ID, index))
 	}
@@ -221,6 +206,6 @@ func (r *Reader) Object(index, n int) (fetch wire.Fetch, url string) {
 		if n < 0 || n >= len(objects) {
 			return nil, r.Blame(wire.Corrupt("section %d has no object %d", index, n))
 		}
-		return r.store.fetch(ctx, name, objects[n].Size, ranges)
+		return r.store.fetchOf(name, objects[n].Size)(ctx, ranges)
 	}, r.store.objects.URL(name)
 }

@@ -1,6 +1,7 @@
 package invindex
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,13 +26,9 @@ func (t Tuning) Check() error {
 	return nil
 }
 
+var tuningChoices = map[string][]string{"footers": {"end", "stripe"}, "bloom": {"auto", "all", "none"}}
+
 func checkTuning(name, setting string) (err error) {
-	oneOf := func(choices ...string) error {
-		if !slices.Contains(choices, setting) {
-			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
-		}
-		return nil
-	}
 	option, column, forColumn := strings.Cut(name, ".")
 	var columns []string
 	for _, c := range slices.Concat(chunkColumns, factColumns) {
@@ -44,10 +41,10 @@ func checkTuning(name, setting string) (err error) {
 		_, err = table.ParseEncoding(setting)
 	case option == "codec":
 		_, err = table.ParseCodec(setting)
-	case name == "footers":
-		err = oneOf("end", "stripe")
-	case name == "bloom":
-		err = oneOf("auto", "all", "none")
+	case tuningChoices[name] != nil:
+		if !slices.Contains(tuningChoices[name], setting) {
+			err = fmt.Errorf("choose one of %s", strings.Join(tuningChoices[name], ", "))
+		}
 	case name == "group-rows":
 		if n, _ := strconv.Atoi(setting); n < 1 || n > 1<<16 {
 			err = fmt.Errorf("give a number from 1 to %d", 1<<16)
@@ -62,22 +59,16 @@ func (t Tuning) tableOptions(columns []table.Column, salt uint64) table.Options 
 	columns = slices.Clone(columns)
 	for i := range columns {
 		for _, suffix := range []string{"", "." + columns[i].Name} {
-			if encoding, err := table.ParseEncoding(t["encoding"+suffix]); err == nil && t["encoding"+suffix] != "" {
+			if encoding, err := table.ParseEncoding(t["encoding"+suffix]); err == nil {
 				columns[i].Encoding = encoding
 			}
-			if codec, err := table.ParseCodec(t["codec"+suffix]); err == nil && t["codec"+suffix] != "" {
+			if codec, err := table.ParseCodec(t["codec"+suffix]); err == nil {
 				columns[i].Codec = codec
 			}
 		}
 	}
-	return table.Options{Columns: columns, GroupRows: t.groupRows(), FootersAfterStripes: t["footers"] == "stripe", Salt: salt}
-}
-
-func (t Tuning) groupRows() int {
-	if n, _ := strconv.Atoi(t["group-rows"]); n > 0 {
-		return n
-	}
-	return 128
+	groupRows, _ := strconv.Atoi(t["group-rows"])
+	return table.Options{Columns: columns, GroupRows: cmp.Or(max(groupRows, 0), 128), FootersAfterStripes: t["footers"] == "stripe", Salt: salt}
 }
 
 // wantsBloom reports whether a key section of up to so many keys gets a filter.

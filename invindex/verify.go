@@ -3,7 +3,6 @@ package invindex
 import (
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 
@@ -75,16 +74,11 @@ func (s *Store) VerifyObject(ctx context.Context, name string, want Object) erro
 		return Blame(s.objects, name, err)
 	}
 	defer body.Close()
-	sum := newChecksum()
-	if _, err = io.Copy(sum, body); err == nil && sum.Sum32() != want.Checksum {
+	sum, err := checksumOf(body)
+	if err == nil && sum != want.Checksum {
 		err = wire.Corrupt("checksum mismatch")
 	}
 	return Blame(s.objects, name, err)
-}
-
-func isUnblamedDamage(err error) bool {
-	var blamed *ObjectError
-	return errors.Is(err, wire.ErrCorrupt) && !errors.As(err, &blamed)
 }
 
 // blameKeys attributes an error to the object that holds the part at fault.

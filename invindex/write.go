@@ -1,11 +1,11 @@
 package invindex
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash"
 	"hash/crc32"
 	"io"
 	"iter"
@@ -39,7 +39,7 @@ type Writer struct {
 func (s *Store) NewWriter(base int64, reading int, tuning Tuning) *Writer {
 	w := &Writer{store: s, tuning: tuning, metadata: map[int][]byte{}}
 	w.segment = Segment{ID: NewID(base), Reading: reading, Sections: map[int]Section{}}
-	_, _ = w.keys.Write(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)) // too small to spill
+	w.keys.Append(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion))
 	return w
 }
 
@@ -100,13 +100,13 @@ func (w *Writer) finishEntries(t *table.Writer) error {
 
 // PutObject stores an object of a section's own, and returns its position.
 func (w *Writer) PutObject(ctx context.Context, index int, data io.ReaderAt, size int64) (int, error) {
-	sum := newChecksum()
-	if _, err := io.Copy(sum, io.NewSectionReader(data, 0, size)); err != nil {
+	sum, err := checksumOf(io.NewSectionReader(data, 0, size))
+	if err != nil {
 		return 0, err
 	}
 	section := w.segment.Sections[index]
 	n := len(section.Objects)
-	section.Objects = append(section.Objects, Object{Size: size, Checksum: sum.Sum32()})
+	section.Objects = append(section.Objects, Object{Size: size, Checksum: sum})
 	section.Size += size
 	w.segment.Sections[index] = section
 	return n, w.store.objects.PutFrom(ctx, partName(w.segment.ID, index, n), data, size)
@@ -132,9 +132,7 @@ func (w *Writer) Finish(ctx context.Context) (Segment, error) {
 			section.Metadata = &[2]int64{w.keys.Size(), int64(len(own))}
 			s.Sections[index] = section
 			delete(w.metadata, index)
-			if _, err := w.keys.Write(own); err != nil {
-				return Segment{}, err
-			}
+			w.keys.Append(own)
 		}
 	}
 	s.FactsAt = w.keys.Size()
@@ -153,23 +151,22 @@ func (w *Writer) Finish(ctx context.Context) (Segment, error) {
 	s.Size = s.MetadataAt + int64(len(metadata))
 
 	object := &w.keys
-	for _, region := range []*spool.Buffer{&w.facts, &w.chunks} {
-		if _, err := io.Copy(object, io.NewSectionReader(region, 0, region.Size())); err != nil {
-			return Segment{}, err
-		}
-	}
-	if _, err := object.Write(metadata); err != nil {
+	_, err := io.Copy(object, io.MultiReader(w.facts.Reader(), w.chunks.Reader(), bytes.NewReader(metadata)))
+	if err != nil {
 		return Segment{}, err
 	}
-	sum := newChecksum()
-	if _, err := io.Copy(sum, io.NewSectionReader(object, 0, s.Size)); err != nil {
+	if s.Checksum, err = checksumOf(object.Reader()); err != nil {
 		return Segment{}, err
 	}
-	s.Checksum = sum.Sum32()
 	if err := w.store.objects.PutFrom(ctx, mainName(s.ID), object, s.Size); err != nil {
 		return Segment{}, err
 	}
 	return *s, w.store.Open(s).seedTail(object)
 }
 
-func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+// checksumOf returns the CRC-32C of all that r gives.
+func checksumOf(r io.Reader) (uint32, error) {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, err := io.Copy(sum, r)
+	return sum.Sum32(), err
+}

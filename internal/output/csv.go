@@ -28,23 +28,22 @@ func (c *csvSink) write(places []int, values []value.Value) error {
 }
 
 func (c *csvSink) print(places []int, values []value.Value) error {
-	if err := c.begin(); err != nil {
-		return err
-	}
+	c.begin()
 	c.row = c.columns.spread(c.row, places, values)
 	return c.printLine(c.row)
 }
 
-func (c *csvSink) begin() error {
+// begin writes the header once. It leaves errors to the buffer, which keeps them.
+func (c *csvSink) begin() {
 	if c.begun || len(c.columns.names) == 0 {
-		return nil
+		return
 	}
 	c.begun = true
 	header := make([]value.Value, len(c.columns.names))
 	for i, name := range c.columns.names {
 		header[i] = value.OfText(name)
 	}
-	return c.printLine(header)
+	_ = c.printLine(header)
 }
 
 func (c *csvSink) printLine(row []value.Value) error {
@@ -93,9 +92,7 @@ func (c *csvSink) finish() error {
 			return err
 		}
 	}
-	if err := c.begin(); err != nil {
-		return err
-	}
+	c.begin()
 	return c.held.each(c.print)
 }
 

@@ -31,7 +31,7 @@ func (h *heldRows) add(places []int, values []value.Value) error {
 }
 
 func (h *heldRows) each(visit func(places []int, values []value.Value) error) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(&h.buffer, 0, h.buffer.Size()), 256<<10)
+	in := bufio.NewReaderSize(h.buffer.Reader(), 256<<10)
 	var places []int
 	var values []value.Value
 	var length [8]byte

@@ -2,6 +2,7 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -159,10 +160,7 @@ func (s *shape) resolve(declared []*value.Type) *value.Type {
 func (s *shape) fits(t *value.Type) bool {
 	switch t.Kind {
 	case value.Int, value.Uint:
-		bits := t.Bits
-		if bits == 0 {
-			bits = 64
-		}
+		bits := cmp.Or(t.Bits, 64)
 		if t.Unsigned || t.Kind == value.Uint {
 			return s.only(integers) && s.least == 0 && s.most>>bits == 0
 		}

@@ -32,6 +32,15 @@ const JoinGap = 64 << 10
 // for, or an error. The bytes may be shared and must not be changed.
 type Fetch func(ctx context.Context, ranges []Range) ([][]byte, error)
 
+// One reads a single range.
+func (fetch Fetch) One(ctx context.Context, r Range) ([]byte, error) {
+	parts, err := fetch(ctx, []Range{r})
+	if err != nil {
+		return nil, err
+	}
+	return parts[0], nil
+}
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Checksum is the CRC-32C of data, XORed with both halves of salt. The salt
@@ -57,4 +66,12 @@ func Unseal(sealed []byte, salt uint64) ([]byte, error) {
 // AppendBytes appends b after its length, as Decoder.Bytes reads it.
 func AppendBytes[T string | []byte](dst []byte, b T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
+
+// AppendSizes appends numbers as unsigned varints, as Decoder.Size reads each.
+func AppendSizes[T ~int | ~int64 | ~uint32 | ~uint64](dst []byte, sizes ...T) []byte {
+	for _, n := range sizes {
+		dst = binary.AppendUvarint(dst, uint64(n))
+	}
+	return dst
 }

@@ -60,20 +60,18 @@ func (b *Buffer) flush() (err error) {
 }
 
 // ReadAt implements io.ReaderAt. Calls may be concurrent with one another.
-func (b *Buffer) ReadAt(p []byte, offset int64) (int, error) {
-	return ReadJoined(b.file, b.onDisk, bytes.NewReader(b.held), p, offset)
-}
-
-// ReadJoined is ReadAt on head, of the given size, followed by tail.
-func ReadJoined(head io.ReaderAt, size int64, tail io.ReaderAt, p []byte, offset int64) (n int, err error) {
-	if offset < size {
-		if n, err = head.ReadAt(p[:min(int64(len(p)), size-offset)], offset); err != nil || n == len(p) {
+func (b *Buffer) ReadAt(p []byte, offset int64) (n int, err error) {
+	if offset < b.onDisk {
+		if n, err = b.file.ReadAt(p[:min(int64(len(p)), b.onDisk-offset)], offset); err != nil || n == len(p) {
 			return n, err
 		}
 	}
-	more, err := tail.ReadAt(p[n:], offset+int64(n)-size)
+	more, err := bytes.NewReader(b.held).ReadAt(p[n:], offset+int64(n)-b.onDisk)
 	return n + more, err
 }
+
+// Reader reads all that has been written.
+func (b *Buffer) Reader() io.Reader { return io.NewSectionReader(b, 0, b.Size()) }
 
 // Close frees the buffer.
 func (b *Buffer) Close() {

@@ -3,6 +3,7 @@
 package syncx
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -36,33 +37,47 @@ func Merge[T any](sources []iter.Seq2[T, error], compare func(a, b T) int) iter.
 	if len(sources) == 1 {
 		return sources[0]
 	}
-	type head struct {
-		item T
-		next func() (T, error, bool)
-	}
 	return func(yield func(T, error) bool) {
-		var heads []head // in descending order
-		advance := func(next func() (T, error, bool)) bool {
-			item, err, more := next()
+		cursors := make([]Cursor[T], len(sources))
+		for i, source := range sources {
+			next, stop := iter.Pull2(source)
+			defer stop()
+			cursors[i] = func() (T, bool, error) {
+				item, err, ok := next()
+				return item, ok, err
+			}
+		}
+		MergeCursors(cursors, compare)(yield)
+	}
+}
+
+// A Cursor gives the next item, if there is one. It costs less for each than pulling from a sequence.
+type Cursor[T any] func() (item T, ok bool, err error)
+
+// MergeCursors is Merge for cursors. Of equal items, the earlier cursor's come first.
+func MergeCursors[T any](cursors []Cursor[T], compare func(a, b T) int) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		heads := make([]T, len(cursors))
+		var queue []int // the cursors that have a head, the least last
+		advance := func(i int) bool {
+			item, ok, err := cursors[i]()
 			if err != nil {
 				yield(item, err)
-			} else if more {
-				at, _ := slices.BinarySearchFunc(heads, item, func(h head, item T) int { return compare(item, h.item) })
-				heads = slices.Insert(heads, at, head{item, next})
+			} else if ok {
+				at, _ := slices.BinarySearchFunc(queue, item, func(other int, item T) int { return cmp.Or(compare(item, heads[other]), i-other) })
+				heads[i], queue = item, slices.Insert(queue, at, i)
 			}
 			return err == nil
 		}
-		for _, source := range sources {
-			next, stop := iter.Pull2(source)
-			defer stop()
-			if !advance(next) {
+		for i := range cursors {
+			if !advance(i) {
 				return
 			}
 		}
-		for len(heads) > 0 {
-			least := heads[len(heads)-1]
-			heads = heads[:len(heads)-1]
-			if !yield(least.item, nil) || !advance(least.next) {
+		for len(queue) > 0 {
+			least := queue[len(queue)-1]
+			queue = queue[:len(queue)-1]
+			if !yield(heads[least], nil) || !advance(least) {
 				return
 			}
 		}

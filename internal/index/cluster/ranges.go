@@ -24,11 +24,7 @@ type box [][]*predicate.Leaf
 // Ranges returns the keys that e allows. They are usable if they limit the
 // first of the sort columns.
 func Ranges(e *predicate.Expr, columns []string) (ranges *KeyRanges, usable bool) {
-	folded := make([]string, len(columns))
-	for i, name := range columns {
-		folded[i] = value.Fold(name)
-	}
-	boxes := boxesOf(e.Plan(), folded)
+	boxes := boxesOf(e.Plan(), columns)
 	return &KeyRanges{boxes}, len(columns) > 0 && !slices.ContainsFunc(boxes, func(b box) bool { return len(b[0]) == 0 })
 }
 
@@ -36,7 +32,8 @@ func boxesOf(n *predicate.Node, columns []string) (boxes []box) {
 	everything := []box{make(box, len(columns))}
 	switch {
 	case n.Leaf != nil:
-		if at := slices.Index(columns, value.Fold(n.Leaf.Column())); at >= 0 && n.Leaf.Column() != "" {
+		at := slices.IndexFunc(columns, func(column string) bool { return value.SameName(column, n.Leaf.Column()) })
+		if at >= 0 && n.Leaf.Column() != "" {
 			everything[0][at] = []*predicate.Leaf{n.Leaf}
 		}
 		return everything

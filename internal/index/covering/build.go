@@ -6,9 +6,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // A builder gathers one segment's section from many files at once.
@@ -20,11 +22,14 @@ type builder struct {
 	adders     sync.Pool
 }
 
-// newBuilder returns a builder that holds about so many bytes of rows before it spills to disk.
-func newBuilder(number int, d *Definition, memory int64) *builder {
-	b := &builder{number: number, definition: d, sorter: sorter{memory: min(memory, 1<<30)}}
+func (kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error) {
+	d, err := Of(def)
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{number: def.Number, definition: d, sorter: sorter{memory: min(env.Memory, 1<<30)}}
 	b.adders.New = func() any { return &adder{encoder: newEncoder(d)} }
-	return b
+	return b, nil
 }
 
 // File returns the builder itself, which keeps nothing for each file.
@@ -75,7 +80,7 @@ func (b *builder) Held() int64 {
 // given to the segment's, or to invindex.Dropped.
 func (b *builder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
 	return write(ctx, w, b.number, b.definition, b.shapes.shapes, func(yield func(record, error) bool) {
-		for r, err := range merged(b.sorter.cursors()) {
+		for r, err := range syncx.MergeCursors(b.sorter.cursors(), compareKeys) {
 			if err == nil {
 				chunk := renumber[binary.LittleEndian.Uint32(r.chunk())]
 				if chunk == invindex.Dropped {

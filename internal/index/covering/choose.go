@@ -28,13 +28,6 @@ type probes struct {
 	ok     bool
 }
 
-func (p probes) fewer(q probes) probes {
-	if !p.ok || q.ok && len(q.hashes) < len(p.hashes) {
-		return q
-	}
-	return p
-}
-
 // Choose returns the row groups that may hold a wanted row, in order.
 func (s *Section) Choose(ctx context.Context, r *invindex.Reader, where *predicate.Node, columns *Projection) ([]*Group, error) {
 	wanted := make([]probes, s.Indexed)
@@ -70,7 +63,9 @@ func (s *Section) probesOf(n *predicate.Node, key int) (p probes) {
 		p.hashes, p.ok = ids.LeafProbes(n.Leaf, s.traits[key], Seed)
 	}
 	for _, child := range n.And {
-		p = p.fewer(s.probesOf(child, key))
+		if q := s.probesOf(child, key); q.ok && (!p.ok || len(q.hashes) < len(p.hashes)) {
+			p = q // any operand will do, so take the one with the fewest
+		}
 	}
 	for _, child := range n.Or {
 		branch := s.probesOf(child, key)

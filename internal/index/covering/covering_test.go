@@ -13,10 +13,12 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/cache"
+	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 func ok[T any](v T, err error) T {
@@ -41,6 +43,11 @@ func newShelf(t testing.TB, buckets int, columns ...string) *shelf {
 	return &shelf{t: t, dir: dir, store: invindex.NewStore(objects, cache.New(1<<20)), def: &Definition{Columns: columns, Indexed: 1, Buckets: buckets}}
 }
 
+// stored returns the index as a manifest holds it.
+func (s *shelf) stored() *manifest.Index {
+	return &manifest.Index{Number: 1, Columns: s.def.Columns, Details: s.def.Details()}
+}
+
 func (s *shelf) check(err error) {
 	if s.t.Helper(); err != nil {
 		s.t.Fatal(err)
@@ -48,7 +55,7 @@ func (s *shelf) check(err error) {
 }
 
 func (s *shelf) build(memory int64, chunks int, batch func(chunk int) *value.Batch) *invindex.Reader {
-	b, w := newBuilder(1, s.def, memory), s.store.NewWriter(0, 0, nil)
+	b, w := ok(Kind.NewBuilder(s.stored(), index.Env{Memory: memory})).(*builder), s.store.NewWriter(0, 0, nil)
 	defer b.Close()
 	defer w.Close()
 	var renumber []uint32
@@ -66,7 +73,7 @@ func (s *shelf) build(memory int64, chunks int, batch func(chunk int) *value.Bat
 func (s *shelf) merge(readers ...*invindex.Reader) *invindex.Reader {
 	w := s.store.NewWriter(0, 0, nil)
 	defer w.Close()
-	s.check(Merge(s.t.Context(), w, 1, s.def, ok(w.MergeEntries(s.t.Context(), readers))))
+	s.check(Kind.Merge(s.t.Context(), s.stored(), w, ok(w.MergeEntries(s.t.Context(), readers))))
 	return s.store.Open(new(ok(w.Finish(s.t.Context()))))
 }
 

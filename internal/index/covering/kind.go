@@ -6,7 +6,6 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -24,22 +23,6 @@ func (kind) Define(def *manifest.Index) error {
 		return fmt.Errorf("the covering index %q: %w", def.Name, err)
 	}
 	return nil
-}
-
-func (kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error) {
-	d, err := Of(def)
-	if err != nil {
-		return nil, err
-	}
-	return newBuilder(def.Number, d, env.Memory), nil
-}
-
-func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, inputs []invindex.Input) error {
-	d, err := Of(def)
-	if err != nil {
-		return err
-	}
-	return Merge(ctx, w, def.Number, d, inputs)
 }
 
 func (kind) Serves(*manifest.Index, *index.Question) ([]*predicate.Leaf, string) {

@@ -6,7 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // mergeBytes is the stored bytes that a merge's inputs hold between them.
@@ -14,29 +16,30 @@ const mergeBytes = 32 << 20
 
 // Merge writes one section from the inputs' sections, as a stream. Bounds,
 // filters and shapes are made afresh, so nothing of a dropped chunk remains.
-func Merge(ctx context.Context, w *invindex.Writer, index int, d *Definition, inputs []invindex.Input) error {
+func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, inputs []invindex.Input) error {
+	d, err := Of(def)
+	if err != nil {
+		return err
+	}
 	var shapes shapeTable
-	sources := make([]*source, len(inputs))
+	cursors := make([]cursor, len(inputs))
 	encoder := newEncoder(d)
 	opening, openCtx := errgroup.WithContext(ctx)
 	for i, input := range inputs {
 		opening.Go(func() error {
-			section, err := Open(openCtx, input.Reader, index, d)
+			section, err := Open(openCtx, input.Reader, def.Number, d)
 			if err != nil {
 				return err
 			}
-			sources[i] = newSource(input, section, &shapes, min(mergeBytes/int64(len(inputs)), stripeBytes))
-			return sources[i].fill(openCtx)
+			s := newSource(input, section, &shapes, min(mergeBytes/int64(len(inputs)), stripeBytes))
+			cursors[i] = func() (record, bool, error) { return s.next(ctx, encoder) }
+			return s.fill(openCtx)
 		})
 	}
 	if err := opening.Wait(); err != nil {
 		return err
 	}
-	cursors := make([]cursor, len(sources))
-	for i, s := range sources {
-		cursors[i] = func() (record, error) { return s.next(ctx, encoder) }
-	}
-	return write(ctx, w, index, d, shapes.shapes, merged(cursors))
+	return write(ctx, w, def.Number, d, shapes.shapes, syncx.MergeCursors(cursors, compareKeys))
 }
 
 // A source gives one input's live rows as records.
@@ -69,10 +72,10 @@ func (s *source) fill(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *source) next(ctx context.Context, e *encoder) (record, error) {
+func (s *source) next(ctx context.Context, e *encoder) (record, bool, error) {
 	for s.at == len(s.records) {
 		if err := s.fill(ctx); err != nil || len(s.fetched.groups) == 0 {
-			return nil, err
+			return nil, false, err
 		}
 		err := s.fetched.next(func(rows *Rows) error {
 			shape := rows.Group.shape
@@ -81,10 +84,10 @@ func (s *source) next(ctx context.Context, e *encoder) (record, error) {
 			return ctx.Err()
 		})
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
 	r := record(s.records[s.at:])
 	s.at += r.size()
-	return r[:r.size()], nil
+	return r[:r.size()], true, nil
 }

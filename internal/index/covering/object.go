@@ -50,7 +50,7 @@ type placed struct {
 func (o *objectWriter) add(group *Group, g *draft) error {
 	if o.byID == nil {
 		o.byID = map[string]int{}
-		_, _ = o.out.Write([]byte(parquetMagic)) // too small to spill
+		o.out.Append([]byte(parquetMagic))
 	}
 	p := placed{Group: group}
 	for i, f := range g.fields {
@@ -66,22 +66,23 @@ func (o *objectWriter) add(group *Group, g *draft) error {
 		o.leaves[at].wide = o.leaves[at].wide || g.wide[i]
 		p.leaves, o.stripeSize = append(p.leaves, at), o.stripeSize+len(g.chunks[i])
 	}
-	if o.groups, o.stripe = append(o.groups, p), append(o.stripe, g); o.stripeSize < stripeBytes {
-		return nil
+	o.groups, o.stripe = append(o.groups, p), append(o.stripe, g)
+	if o.stripeSize >= stripeBytes {
+		o.flush()
 	}
-	return o.flush()
+	return o.out.Err()
 }
 
-func (o *objectWriter) flush() (err error) {
-	put := func(data []byte) (offset int64) {
-		if offset = o.out.Size(); err == nil {
-			_, err = o.out.Write(data)
-		}
-		return offset
-	}
+// put appends data to the file, and returns where it begins.
+func (o *objectWriter) put(data []byte) int64 {
+	o.out.Append(data)
+	return o.out.Size() - int64(len(data))
+}
+
+func (o *objectWriter) flush() {
 	groups, widest := o.groups[len(o.groups)-len(o.stripe):], 0
 	for i, g := range o.stripe {
-		groups[i].filter.Offset, widest = put(g.keys), max(widest, len(g.chunks))
+		groups[i].filter.Offset, widest = o.put(g.keys), max(widest, len(g.chunks))
 	}
 	// Row numbers go last, since SQL does not read them.
 	order := []int{chunkField}
@@ -91,19 +92,16 @@ func (o *objectWriter) flush() (err error) {
 	for _, c := range append(order, rowField) {
 		for i, g := range o.stripe {
 			if c < len(g.chunks) {
-				groups[i].columns[c].offset = put(g.chunks[c])
+				groups[i].columns[c].offset = o.put(g.chunks[c])
 			}
 		}
 	}
 	o.stripe, o.stripeSize = nil, 0
-	return err
 }
 
 // finish writes what only other programs read: the columns of NULLs, and the footer.
 func (o *objectWriter) finish() error {
-	if err := o.flush(); err != nil {
-		return err
-	}
+	o.flush()
 	footer := format.FileMetaData{Version: 2, CreatedBy: "chunkdex"}
 	footer.Schema = append(footer.Schema, format.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(o.leaves)))})
 	taken := map[string]bool{}
@@ -124,10 +122,7 @@ func (o *objectWriter) finish() error {
 			} else {
 				var chunk []byte
 				chunk, l = e.encode(&column{rows: g.rows, nulls: slices.Repeat([]bool{true}, g.rows), offsets: []uint32{0}}, &o.leaves[at].field)
-				l.offset = o.out.Size()
-				if _, err := o.out.Write(chunk); err != nil {
-					return err
-				}
+				l.offset = o.put(chunk)
 			}
 			metadata := l.metadata(&footer.Schema[1+at], o.leaves[at].storage, g.rows)
 			group.Columns = append(group.Columns, format.ColumnChunk{MetaData: metadata})
@@ -136,8 +131,8 @@ func (o *objectWriter) finish() error {
 		footer.RowGroups, footer.NumRows = append(footer.RowGroups, group), footer.NumRows+group.NumRows
 	}
 	data := marshal(&footer)
-	_, err := o.out.Write(append(binary.LittleEndian.AppendUint32(data, uint32(len(data))), parquetMagic...))
-	return err
+	o.out.Append(append(binary.LittleEndian.AppendUint32(data, uint32(len(data))), parquetMagic...))
+	return o.out.Err()
 }
 
 func (l *locator) metadata(element *format.SchemaElement, as storage, rows int) format.ColumnMetaData {

@@ -39,39 +39,31 @@ type bound struct {
 	fact  []byte
 }
 
-func appendSizes[T int | int64](dst []byte, sizes ...T) []byte {
-	for _, n := range sizes {
-		dst = binary.AppendUvarint(dst, uint64(n))
-	}
-	return dst
-}
-
 func (s *Section) marshal() (dst []byte) {
-	for _, traits := range s.traits {
-		dst = binary.AppendUvarint(dst, uint64(traits))
-	}
-	dst = appendSizes(dst, len(s.shapes))
+	dst = wire.AppendSizes(dst, s.traits...)
+	dst = wire.AppendSizes(dst, len(s.shapes))
 	for _, shape := range s.shapes {
 		dst = append(dst, shape.stored...)
 	}
-	dst = appendSizes(dst, len(s.groups))
+	dst = wire.AppendSizes(dst, len(s.groups))
 	for _, g := range s.groups {
-		dst = appendSizes(dst, g.shape, g.object, len(g.runs))
+		dst = wire.AppendSizes(dst, g.shape, g.object, len(g.runs))
 		for _, r := range g.runs {
-			dst = appendSizes(dst, r.bucket, r.rows)
+			dst = wire.AppendSizes(dst, r.bucket, r.rows)
 		}
 		for _, b := range g.bounds {
-			if dst = append(dst, 0); b.known {
-				dst[len(dst)-1] = 1
-				dst = wire.AppendBytes(dst, b.fact)
+			if b.known {
+				dst = wire.AppendBytes(append(dst, 1), b.fact)
+			} else {
+				dst = append(dst, 0)
 			}
 		}
-		dst = binary.LittleEndian.AppendUint32(appendSizes(dst, g.filter.Offset, g.filter.Length), g.filterChecksum)
+		dst = binary.LittleEndian.AppendUint32(wire.AppendSizes(dst, g.filter.Offset, g.filter.Length), g.filterChecksum)
 		for _, l := range g.columns {
-			dst = binary.LittleEndian.AppendUint32(appendSizes(dst, l.offset), l.checksum)
+			dst = binary.LittleEndian.AppendUint32(wire.AppendSizes(dst, l.offset), l.checksum)
 			for _, p := range []page{l.dictionary, l.data} {
-				if dst = appendSizes(dst, p.header); p.header > 0 {
-					dst = appendSizes(dst, p.stored, p.size)
+				if dst = wire.AppendSizes(dst, p.header); p.header > 0 {
+					dst = wire.AppendSizes(dst, p.stored, p.size)
 				}
 			}
 		}

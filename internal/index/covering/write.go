@@ -1,6 +1,7 @@
 package covering
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"runtime"
@@ -66,10 +67,7 @@ func write(ctx context.Context, w *invindex.Writer, index int, d *Definition, sh
 	drafts := func(context.Context) iter.Seq2[*draft, error] { return cut(shapes, records) }
 	for g, err := range syncx.MapInOrder(ctx, min(runtime.GOMAXPROCS(0), maxWorkers)+1, drafts, encode) {
 		if err == nil {
-			err = ctx.Err()
-		}
-		if err == nil {
-			err = object.add(s.add(g, shapes[g.shape], objects), g)
+			err = cmp.Or(ctx.Err(), object.add(s.add(g, shapes[g.shape], objects), g))
 		}
 		if err == nil && object.out.Size() >= maxObjectBytes {
 			err = put()

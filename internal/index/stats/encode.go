@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -38,31 +37,24 @@ var (
 	})
 )
 
-func appendCounts(dst []byte, counts ...int64) []byte {
-	for _, n := range counts {
-		dst = binary.AppendUvarint(dst, uint64(n))
-	}
-	return dst
-}
-
 func (s *state) encode() []byte {
 	if s.rough == nil && len(s.exact.counters) <= maxExact {
-		dst := appendCounts([]byte{exactFormat}, s.rows, s.nulls, int64(len(s.exact.counters)))
+		dst := wire.AppendSizes([]byte{exactFormat}, s.rows, s.nulls, int64(len(s.exact.counters)))
 		for _, c := range s.exact.counters {
-			dst = appendCounts(wire.AppendBytes(dst, string(c.key)), c.seen)
+			dst = wire.AppendSizes(wire.AppendBytes(dst, string(c.key)), c.seen)
 		}
 		return dst
 	}
 	s.flush()
-	return compressor().EncodeAll(s.rough.encode(), appendCounts([]byte{roughFormat}, s.rows, s.nulls, s.values))
+	return compressor().EncodeAll(s.rough.encode(), wire.AppendSizes([]byte{roughFormat}, s.rows, s.nulls, s.values))
 }
 
 func (r *rough) encode() []byte {
 	r.distinct.Estimate()                      // sorts what is buffered, so that the bytes repeat
 	registers, _ := r.distinct.MarshalBinary() // fails only for a zero Sketch
-	dst := appendCounts(wire.AppendBytes(nil, registers), r.frequent.slack, int64(len(r.frequent.counters)))
+	dst := wire.AppendSizes(wire.AppendBytes(nil, registers), r.frequent.slack, int64(len(r.frequent.counters)))
 	for _, c := range r.frequent.counters {
-		dst = appendCounts(wire.AppendBytes(dst, string(c.key)), c.seen, c.score)
+		dst = wire.AppendSizes(wire.AppendBytes(dst, string(c.key)), c.seen, c.score)
 	}
 	for o := range orders {
 		dst = r.ranks[o].append(dst)
@@ -71,7 +63,7 @@ func (r *rough) encode() []byte {
 }
 
 func (r *ranks) append(dst []byte) []byte {
-	if dst = appendCounts(dst, r.count); r.count == 0 {
+	if dst = wire.AppendSizes(dst, r.count); r.count == 0 {
 		return dst
 	}
 	r.shrink()
@@ -80,7 +72,7 @@ func (r *ranks) append(dst []byte) []byte {
 		shorten(samples)
 	}
 	dst = wire.AppendBytes(wire.AppendBytes(dst, string(r.min.key)), string(r.max.key))
-	dst = appendCounts(dst, int64(len(samples)))
+	dst = wire.AppendSizes(dst, len(samples))
 	for _, s := range samples {
 		dst = wire.AppendBytes(append(dst, byte(s.level)), string(s.key))
 	}

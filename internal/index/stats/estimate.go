@@ -156,19 +156,16 @@ func weightOf(population []weighted, chosen []bool) (sum float64) {
 	return sum
 }
 
-func batchOf(column string, population []weighted) *value.Batch {
-	vector := value.Vector{Name: column, Type: &value.Type{Kind: value.JSON}}
+// judge runs the filter that rows go through, so estimates follow its rules.
+func judge(l *predicate.Leaf, population []weighted) []bool {
+	vector := value.Vector{Name: l.Column(), Type: &value.Type{Kind: value.JSON}}
 	for _, w := range population {
 		vector.Values = append(vector.Values, w.value)
 	}
-	return &value.Batch{Rows: len(population), Columns: []value.Vector{vector}}
-}
-
-// judge runs the filter that rows go through, so estimates follow its rules.
-func judge(l *predicate.Leaf, population []weighted) []bool {
+	batch := &value.Batch{Rows: len(population), Columns: []value.Vector{vector}}
 	passed := slices.Repeat([]bool{true}, len(population))
 	if test, err := predicate.Parse(l.String()); err == nil {
-		_ = predicate.NewFilter(test).Apply(batchOf(l.Column(), population), passed) // an ambiguous cell may count either way
+		_ = predicate.NewFilter(test).Apply(batch, passed) // an ambiguous cell may count either way
 	}
 	return passed
 }

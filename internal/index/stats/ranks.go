@@ -64,15 +64,11 @@ func (r *ranks) put(level int, points ...point) {
 	r.levels[level] = append(r.levels[level], points...)
 }
 
-func (r *ranks) sort(points []point) {
-	slices.SortFunc(points, func(a, b point) int { return r.order.compare(&a, &b) })
-}
-
 // halve moves every other point of a level up, at twice the weight. The coins
 // are tossed by hashing, so that the same input gives the same sketch.
 func (r *ranks) halve(level int) {
 	points := r.levels[level]
-	r.sort(points)
+	slices.SortFunc(points, func(a, b point) int { return r.order.compare(&a, &b) })
 	coins := xxh3.HashStringSeed(string(points[len(points)/2].key), uint64(r.count)<<6|uint64(level))
 	odd := len(points) % 2
 	if coins&2 != 0 && odd == 1 {

@@ -1,10 +1,10 @@
 package parquetout
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math"
 	"math/big"
+	"strconv"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -122,43 +122,31 @@ func toTicks(v value.Value, perSecond int64) (int64, bool) {
 }
 
 func (s *shredder) toDecimal(t *value.Type, v value.Value) (parquet.Value, bool) {
-	text := v.Bytes()
+	text := v.String()
 	if v.Kind() != value.Decimal {
 		r := toRational(v)
 		if r == nil {
 			return parquet.Value{}, false
 		}
 		places, _ := r.FloatPrec()
-		text = []byte(r.FloatString(places))
+		text = r.FloatString(places)
 	}
-	text, negative := bytes.CutPrefix(text, []byte("-"))
-	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	whole, fraction = bytes.TrimLeft(whole, "0"), bytes.TrimRight(fraction, "0")
-	if len(fraction) > t.Scale || len(whole) > t.Precision-t.Scale {
+	whole, fraction, _ := strings.Cut(text, ".")
+	fraction = strings.TrimRight(fraction, "0")
+	if len(fraction) > t.Scale || len(strings.TrimLeft(whole, "-0")) > t.Precision-t.Scale {
 		return parquet.Value{}, false
 	}
-	// The digits are multiplied into big-endian two's complement.
-	start := len(s.scratch)
-	s.scratch = append(s.scratch, make([]byte, max(8, decimalBytes(t.Precision)))...)
-	number := s.scratch[start:]
-	for i := range len(whole) + t.Scale {
-		carry := 0
-		if i < len(whole) {
-			carry = int(whole[i] - '0')
-		} else if i-len(whole) < len(fraction) {
-			carry = int(fraction[i-len(whole)] - '0')
-		}
-		if negative {
-			carry = -carry
-		}
-		for at := len(number) - 1; at >= 0; at-- {
-			carry += 10 * int(number[at])
-			number[at], carry = byte(carry), carry>>8
-		}
+	digits := whole + fraction + strings.Repeat("0", t.Scale-len(fraction))
+	if t.Precision <= int64Digits {
+		unscaled, err := strconv.ParseInt(digits, 10, 64)
+		return integerValue(unscaled, t.Precision <= int32Digits), err == nil
 	}
-	if t.Precision > int64Digits {
-		s.size += len(number)
-		return parquet.FixedLenByteArrayValue(number), true
+	unscaled, ok := new(big.Int).SetString(digits, 10)
+	if !ok {
+		return parquet.Value{}, false
 	}
-	return integerValue(int64(binary.BigEndian.Uint64(number)), t.Precision <= int32Digits), true
+	stored := make([]byte, decimalBytes(t.Precision))
+	s.size += len(stored)
+	twosComplement := unscaled.Mod(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
+	return parquet.FixedLenByteArrayValue(twosComplement.FillBytes(stored)), true
 }

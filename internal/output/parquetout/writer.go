@@ -2,7 +2,6 @@
 package parquetout
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -89,19 +88,10 @@ func (w *Writer) Flush() error {
 	return w.err
 }
 
-var errClosed = errors.New("the Parquet writer is closed")
-
 // Close ends the file. It does not close the underlying writer.
 func (w *Writer) Close() error {
-	if errors.Is(w.err, errClosed) {
-		return nil
-	}
-	if w.err == nil {
-		w.err = w.out.Close()
-	}
 	if w.err != nil {
 		return w.err
 	}
-	w.err = errClosed
-	return nil
+	return w.out.Close()
 }

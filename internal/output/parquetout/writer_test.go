@@ -72,7 +72,7 @@ func write(t testing.TB, fields []value.Field, rows ...[]value.Value) []byte {
 			t.Fatal(err)
 		}
 	}
-	if err := errors.Join(w.Close(), w.Close()); err != nil {
+	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()

@@ -1,12 +1,13 @@
 package postings
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/bits-and-blooms/bloom/v3"
@@ -40,9 +41,7 @@ func OpenBloom(data []byte, p Params) (*Bloom, error) {
 		return nil, wire.Corrupt("bloom filter is malformed")
 	}
 	words := make([]uint64, len(body)/wordSize)
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint64(body[1+wordSize*i:])
-	}
+	_, _ = binary.Decode(body[1:], binary.LittleEndian, words) // the length is right
 	return &Bloom{bloom.From(words, uint(body[0])), p.shift()}, nil
 }
 
@@ -52,9 +51,6 @@ func (b *Bloom) MayHold(hash uint64) bool {
 	binary.LittleEndian.PutUint64(key[:], hash>>b.shift)
 	return b.filter.Test(key[:])
 }
-
-// Size is about the bytes of memory that the filter holds.
-func (b *Bloom) Size() int { return 96 + int(b.filter.Cap()/8) }
 
 // A bloomBuilder keeps keys until their number, and so the filter's size, is
 // known. A nil one does nothing.
@@ -85,22 +81,15 @@ func (b *bloomBuilder) finish(ctx context.Context, p Params) ([]byte, error) {
 	if b.keys.Err() != nil {
 		return nil, b.keys.Err()
 	}
-	size := b.keys.Size()
-	words := make([]uint64, size/wordSize*bloomBitsPerKey/64+1)
-	filter := bloom.From(words, bloomProbes)
-	buffer := make([]byte, min(size, spoolBuffer))
-	for at := int64(0); at < size; at += spoolBuffer {
-		keys := buffer[:min(size-at, spoolBuffer)]
-		if _, err := b.keys.ReadAt(keys, at); err != nil || ctx.Err() != nil {
+	count := b.keys.Size() / wordSize
+	filter := bloom.From(make([]uint64, count*bloomBitsPerKey/64+1), bloomProbes)
+	keys, key := bufio.NewReader(b.keys.Reader()), make([]byte, wordSize)
+	for range count {
+		if _, err := io.ReadFull(keys, key); err != nil || ctx.Err() != nil {
 			return nil, cmp.Or(err, ctx.Err())
 		}
-		for key := range slices.Chunk(keys, wordSize) {
-			filter.Add(key)
-		}
+		filter.Add(key)
 	}
-	out := append(make([]byte, 0, 1+wordSize*len(words)+checksumSize), bloomProbes)
-	for _, word := range filter.BitSet().Words() {
-		out = binary.LittleEndian.AppendUint64(out, word)
-	}
+	out, _ := binary.Append([]byte{bloomProbes}, binary.LittleEndian, filter.BitSet().Words()) // integers always encode
 	return wire.Seal(out, p.bloomSalt()), nil
 }

@@ -69,7 +69,7 @@ func (b build) run(ctx context.Context, fill func(context.Context, *encoder) err
 			}
 			parts[i] = e.part
 			keys.Add(e.keys)
-			return b.sink(groupCtx, i, e.part, e)
+			return b.sink(groupCtx, i, e.part, &e.blocks)
 		})
 	}
 	if err := group.Wait(); err != nil {

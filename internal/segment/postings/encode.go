@@ -3,6 +3,7 @@ package postings
 import (
 	"cmp"
 	"context"
+	"io"
 	"math/bits"
 
 	"github.com/chunkdex/chunkdex/internal/base/spool"
@@ -31,20 +32,21 @@ type encoder struct {
 	next   uint64 // the lowest key that may come next
 }
 
-// add encodes a batch whose keys are above all earlier ones.
-func (e *encoder) add(ctx context.Context, b batch) error {
-	pairs := b.pairs
+// add encodes sorted, distinct pairs whose keys are above all earlier ones.
+func (e *encoder) add(ctx context.Context, pairs []pair) error {
 	if len(pairs) == 0 {
 		return ctx.Err()
 	}
-	e.keys += int64(b.keys)
+	keys := countKeys(pairs)
+	unique := keys == len(pairs)
+	e.keys += int64(keys)
 	e.bloom.add(pairs)
 	// For geometric gaps the best parameter is log2 of 0.96 times their mean.
 	mean := (pairs[len(pairs)-1].key - e.part.First) / uint64(e.keys)
 	rice := min(uint(bits.Len64((mean-mean/26)|1))-1, maxField)
 	for len(pairs) > 0 {
 		if e.form == 0 {
-			e.begin(rice, pairs, b.keys == len(b.pairs))
+			e.begin(rice, pairs, unique)
 		}
 		if e.form == formSingle {
 			pairs = e.fillSingle(pairs)
@@ -168,7 +170,7 @@ func (e *encoder) end(high uint64, size uint) {
 	e.next, e.form = high+1, 0
 }
 
-// finish writes the last block and completes e.part.
+// finish writes the last block and then the bitmaps to e.blocks, and completes e.part.
 func (e *encoder) finish() error {
 	if e.form == 0 {
 		e.begin(0, nil, false)
@@ -183,12 +185,8 @@ func (e *encoder) finish() error {
 		p.After = max(p.After, b-p.guess(e.lows[b]))
 		high = e.lows[b] - 1
 	}
-	return cmp.Or(e.blocks.Err(), e.bitmaps.Err())
-}
-
-// ReadAt reads the finished part.
-func (e *encoder) ReadAt(p []byte, offset int64) (int, error) {
-	return spool.ReadJoined(&e.blocks, e.blocks.Size(), &e.bitmaps, p, offset)
+	_, err := io.Copy(&e.blocks, e.bitmaps.Reader())
+	return cmp.Or(e.blocks.Err(), e.bitmaps.Err(), err)
 }
 
 func (e *encoder) close() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sort"
 	"sync"
 
@@ -37,7 +38,7 @@ func (x *Index) size() (n int64) {
 func Merge(ctx context.Context, p Params, inputs []Input, bloom bool, sink Sink) (Result, error) {
 	job := build{params: p, bloom: bloom, sink: sink}
 	requests := semaphore.NewWeighted(mergeRequests)
-	inputs = append([]Input(nil), inputs...)
+	inputs = slices.Clone(inputs)
 	for i := range inputs {
 		in := &inputs[i]
 		if err := in.check(); err != nil {
@@ -63,7 +64,7 @@ func Merge(ctx context.Context, p Params, inputs []Input, bloom bool, sink Sink)
 				scanner: in.newScanner(ctx, e.part.First<<extra, (e.part.Last+1)<<extra-1, piece),
 				input:   i, renumber: in.Renumber, extra: extra, quota: int(share*batchPairs) + 16,
 			}
-			defer sources[i].blocks.wait()
+			defer sources[i].fetching.Wait()
 		}
 		defer cancel()
 		return mergePart(ctx, sources, e)
@@ -96,7 +97,7 @@ func fetchOnce(fetch wire.Fetch, size int64) wire.Fetch {
 		mu.Lock()
 		defer mu.Unlock()
 		if whole == nil {
-			if whole, err = fetchOne(ctx, fetch, wire.Range{Length: size}); err != nil {
+			if whole, err = fetch.One(ctx, wire.Range{Length: size}); err != nil {
 				return nil, err
 			}
 		}
@@ -115,15 +116,12 @@ type source struct {
 	extra    uint // bits by which the input is wider
 	quota    int  // of pairs to hold
 
-	started, more bool // more: the scanner is at an entry not yet in pairs
-	pairs         []pair
+	more  bool // the scanner is at an entry not yet in pairs
+	pairs []pair
 }
 
 // fill tops up pairs, and returns a key below which the source has no others.
 func (s *source) fill(ctx context.Context, p Params) (bound uint64, err error) {
-	if !s.started {
-		s.started, s.more = true, s.advance(ctx)
-	}
 	var singles [128]pair
 	for ; s.more; s.more = s.advance(ctx) {
 		key := s.key >> s.extra
@@ -155,6 +153,9 @@ const noBound = 1 << 63
 // mergePart sorts batches drawn from all sources at once. Unlike a heap, that
 // costs the same for each key however many sources there are.
 func mergePart(ctx context.Context, sources []*source, e *encoder) error {
+	for _, s := range sources {
+		s.more = s.advance(ctx)
+	}
 	var gathered []pair
 	var sorter pairSorter
 	for bound := uint64(0); bound != noBound; {

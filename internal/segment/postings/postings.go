@@ -7,6 +7,7 @@
 package postings
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -37,12 +38,7 @@ type Params struct {
 	Salt   uint64 // mixed into checksums, so that a swapped object is caught
 }
 
-func (p Params) width() int {
-	if p.Width == 0 {
-		return DefaultWidth
-	}
-	return p.Width
-}
+func (p Params) width() int { return cmp.Or(p.Width, DefaultWidth) }
 
 func (p Params) check() error {
 	if p.width() < MinWidth || p.width() > MaxWidth {

@@ -316,7 +316,7 @@ func TestPartInTemporaryFiles(t *testing.T) {
 			}
 		}
 		want = len(pairs)
-		err := e.add(ctx, batch{pairs, 150_000})
+		err := e.add(ctx, pairs)
 		if min(e.blocks.Size(), e.bitmaps.Size()) <= spoolBuffer {
 			t.Error("the part stayed in memory")
 		}
@@ -345,8 +345,8 @@ func TestBloomRefusesMostAbsentKeys(t *testing.T) {
 			passed++
 		}
 	}
-	if passed > 1100 || bloom.Size() > 13_000 {
-		t.Errorf("%d of 100,000 passed a filter of %d bytes", passed, bloom.Size())
+	if passed > 1100 || len(result.Bloom) > 13_000 {
+		t.Errorf("%d of 100,000 passed a filter of %d bytes", passed, len(result.Bloom))
 	}
 	result.Bloom[99] ^= 1
 	if _, err := OpenBloom(result.Bloom, x.Params); !errors.Is(err, wire.ErrCorrupt) {

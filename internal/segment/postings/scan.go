@@ -3,62 +3,15 @@ package postings
 import (
 	"cmp"
 	"context"
+	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
-// A prefetcher reads a range in pieces, with the next always on its way.
-type prefetcher struct {
-	fetch   wire.Fetch
-	rest    wire.Range // not yet asked for
-	piece   int64
-	pending chan fetched // nil if nothing is on its way
-}
-
+// A fetched is a run of blocks, or the failure to read it.
 type fetched struct {
 	data []byte
 	err  error
-}
-
-func fetchOne(ctx context.Context, fetch wire.Fetch, r wire.Range) ([]byte, error) {
-	data, err := fetch(ctx, []wire.Range{r})
-	if err != nil {
-		return nil, err
-	}
-	return data[0], nil
-}
-
-func (p *prefetcher) start(ctx context.Context) {
-	if p.pending = nil; p.rest.Length == 0 {
-		return
-	}
-	r := wire.Range{Offset: p.rest.Offset, Length: min(p.piece, p.rest.Length)}
-	p.rest = wire.Range{Offset: r.End(), Length: p.rest.Length - r.Length}
-	fetch, pending := p.fetch, make(chan fetched, 1)
-	p.pending = pending
-	go func() {
-		data, err := fetchOne(ctx, fetch, r)
-		pending <- fetched{data, err}
-	}()
-}
-
-func (p *prefetcher) next(ctx context.Context) ([]byte, error) {
-	if p.pending == nil {
-		return nil, wire.Corrupt("the blocks end too soon")
-	}
-	got := <-p.pending
-	if p.pending = nil; got.err == nil {
-		p.start(ctx)
-	}
-	return got.data, got.err
-}
-
-// wait returns once no read is on its way.
-func (p *prefetcher) wait() {
-	if p.pending != nil {
-		<-p.pending
-		p.pending = nil
-	}
 }
 
 // A scanner goes through an index's entries from lo to hi, in order, and
@@ -70,15 +23,17 @@ type scanner struct {
 
 	blockReader // the current entry
 	part        int
-	uncovered   uint64 // the first key after the blocks read so far
-	blocks      prefetcher
+	uncovered   uint64     // the first key after the blocks read so far
+	fetch       wire.Fetch // of the part
+	pieces      <-chan fetched
+	fetching    sync.WaitGroup
 	data        []byte // fetched blocks not yet opened
 	nextBlock   int64
 	bitmaps     []byte // fetched bitmaps
 	bitmapsAt   wire.Range
 }
 
-// newScanner starts the first read. The caller must call blocks.wait at the end.
+// newScanner starts the first read. At the end the caller must cancel ctx and wait for fetching.
 func (x *Index) newScanner(ctx context.Context, lo, hi uint64, piece int64) *scanner {
 	s := &scanner{index: x, lo: lo, hi: hi, piece: max(piece/blockSize, 1) * blockSize, uncovered: lo}
 	s.enterPart(ctx)
@@ -86,13 +41,29 @@ func (x *Index) newScanner(ctx context.Context, lo, hi uint64, piece int64) *sca
 }
 
 func (s *scanner) enterPart(ctx context.Context) {
-	s.blocks.wait()
 	s.part = s.index.partOf(s.uncovered)
 	part := s.index.Parts[s.part]
 	window := part.window(s.uncovered, min(s.hi, part.Last))
 	s.data, s.nextBlock, s.bitmapsAt = nil, window.Offset/blockSize, wire.Range{}
-	s.blocks = prefetcher{fetch: s.index.Fetch(s.part), rest: window, piece: s.piece}
-	s.blocks.start(ctx)
+	s.fetch = s.index.Fetch(s.part)
+	s.pieces = s.prefetch(ctx, s.fetch, window)
+}
+
+// prefetch reads a range in pieces, each while the one before is in use.
+func (s *scanner) prefetch(ctx context.Context, fetch wire.Fetch, r wire.Range) <-chan fetched {
+	pieces := make(chan fetched)
+	s.fetching.Go(func() {
+		defer close(pieces)
+		for at := r.Offset; at < r.End(); at += s.piece {
+			data, err := fetch.One(ctx, wire.Range{Offset: at, Length: min(s.piece, r.End()-at)})
+			select {
+			case pieces <- fetched{data, err}:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return pieces
 }
 
 // advance moves to the next entry, and loads its chunks. When it returns
@@ -118,14 +89,16 @@ func (s *scanner) advance(ctx context.Context) bool {
 	}
 }
 
-func (s *scanner) openBlock(ctx context.Context) (err error) {
+func (s *scanner) openBlock(ctx context.Context) error {
 	if s.uncovered > s.index.Parts[s.part].Last {
 		s.enterPart(ctx)
 	}
 	if len(s.data) == 0 {
-		if s.data, err = s.blocks.next(ctx); err != nil {
-			return err
+		piece, more := <-s.pieces
+		if !more || piece.err != nil {
+			return cmp.Or(piece.err, ctx.Err(), wire.Corrupt("the blocks end too soon"))
 		}
+		s.data = piece.data
 	}
 	part, number := s.index.Parts[s.part], s.nextBlock
 	if err := cmp.Or(s.open(s.index.Params, part, number, s.data), ctx.Err()); err != nil {
@@ -152,7 +125,7 @@ func (s *scanner) loadBitmap(ctx context.Context) error {
 	}
 	if at.Offset < s.bitmapsAt.Offset || at.End() > s.bitmapsAt.End() {
 		s.bitmapsAt = wire.Range{Offset: at.Offset, Length: min(max(at.Length, s.piece), part.Size-at.Offset)}
-		if s.bitmaps, err = fetchOne(ctx, s.blocks.fetch, s.bitmapsAt); err != nil {
+		if s.bitmaps, err = s.fetch.One(ctx, s.bitmapsAt); err != nil {
 			return err
 		}
 	}
@@ -173,7 +146,7 @@ func (x *Index) All(ctx context.Context, visit func(hash uint64, chunks []uint32
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s := x.newScanner(ctx, 0, x.lastKey(), fetchBytes)
-	defer s.blocks.wait()
+	defer s.fetching.Wait()
 	defer cancel()
 	var keys int64
 	bitmapBytes := make([]int64, len(x.Parts))

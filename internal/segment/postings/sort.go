@@ -19,20 +19,14 @@ const (
 	digitMask  = 1<<digitBits - 1
 )
 
-// A batch is pairs in order of key and chunk, with no duplicates.
-type batch struct {
-	pairs []pair
-	keys  int // distinct
-}
-
 // A pairSorter holds scratch memory for sorting.
 type pairSorter struct{ scratch []uint64 }
 
-// sort works in place. It packs each pair into one word, which halves the
-// memory that the radix sort moves.
-func (s *pairSorter) sort(pairs []pair) batch {
+// sort orders pairs by key and chunk, in place, and removes duplicates. It packs
+// each pair into one word, which halves the memory that the radix sort moves.
+func (s *pairSorter) sort(pairs []pair) []pair {
 	if len(pairs) == 0 {
-		return batch{pairs: pairs}
+		return pairs
 	}
 	lo, hi, chunks := pairs[0].key, pairs[0].key, uint32(0)
 	for i := range pairs {
@@ -52,22 +46,16 @@ func (s *pairSorter) sort(pairs []pair) batch {
 		words[i] = (pairs[i].key-lo)<<chunkBits | uint64(pairs[i].chunk)
 	}
 	words = sortWords(words, s.scratch[len(pairs):][:len(pairs)], width)
-	kept, keys, previous := 0, 0, ^words[0]
+	words = slices.Compact(words)
 	for i, word := range words {
-		if word != previous {
-			if (word^previous)>>chunkBits != 0 || i == 0 {
-				keys++
-			}
-			pairs[kept] = pair{lo + word>>chunkBits, uint32(word & (1<<chunkBits - 1))}
-			kept, previous = kept+1, word
-		}
+		pairs[i] = pair{lo + word>>chunkBits, uint32(word & (1<<chunkBits - 1))}
 	}
-	return batch{pairs[:kept], keys}
+	return pairs[:len(words)]
 }
 
 // sortHalves sorts the keys on each side of middle apart, since each
 // side's pairs pack into one bit fewer.
-func (s *pairSorter) sortHalves(pairs []pair, middle uint64) batch {
+func (s *pairSorter) sortHalves(pairs []pair, middle uint64) []pair {
 	n := 0
 	for i, p := range pairs {
 		if p.key <= middle {
@@ -75,8 +63,7 @@ func (s *pairSorter) sortHalves(pairs []pair, middle uint64) batch {
 			n++
 		}
 	}
-	low, high := s.sort(pairs[:n]), s.sort(pairs[n:])
-	return batch{append(low.pairs, high.pairs...), low.keys + high.keys}
+	return append(s.sort(pairs[:n]), s.sort(pairs[n:])...)
 }
 
 // sortWords returns words or spare, sorted. Keys are uniform, so a radix sort

@@ -18,6 +18,7 @@ const (
 	bucketBits = 8
 	wordSize   = 8
 	pageSize   = 16 << 10
+	spillPiece = 256 << 10 // read back at once
 	// spoolBuffer is how much each temporary file holds in memory.
 	spoolBuffer = 1 << 20
 )
@@ -55,9 +56,6 @@ func (s *Sorter) Add(chunk uint32, hashes []uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for piece := range slices.Chunk(hashes, batchPairs) {
-		if s.spill.Err() != nil {
-			break
-		}
 		if s.deal(chunk, piece); s.held > s.memory {
 			s.spillAll()
 		}
@@ -215,11 +213,9 @@ func (b *bucket) words() int64 {
 // load appends the bucket's pairs from lo to hi, lowering hi if they do not fit.
 func (l *loader) load(ctx context.Context, b *bucket) (err error) {
 	for _, r := range b.spilled {
-		if l.buffer == nil {
-			l.buffer = make([]byte, 256<<10)
-		}
-		for at := r.Offset; at < r.End(); at += int64(len(l.buffer)) {
-			words := l.buffer[:min(int64(len(l.buffer)), r.End()-at)]
+		l.buffer = slices.Grow(l.buffer, spillPiece)
+		for at := r.Offset; at < r.End(); at += spillPiece {
+			words := l.buffer[:min(spillPiece, r.End()-at)]
 			if _, err = l.from.spill.ReadAt(words, at); err != nil {
 				return err
 			}
@@ -256,7 +252,7 @@ func (l *loader) read(words []byte) (err error) {
 // shed makes room by removing duplicates, and then by leaving the higher keys
 // to another pass. One key's chunks are never split, so they can raise the limit.
 func (l *loader) shed() {
-	l.pairs = l.sorter.sort(l.pairs).pairs
+	l.pairs = l.sorter.sort(l.pairs)
 	if half := l.limit / 2; len(l.pairs) > half {
 		l.hi = l.pairs[half].key
 		l.pairs = l.pairs[:sort.Search(len(l.pairs), func(i int) bool { return l.pairs[i].key > l.hi })]

@@ -38,7 +38,7 @@ func (c *columnBuilder) add(cell Cell) int {
 // encode appends the group's cells. last says that no group will follow.
 func (c *columnBuilder) encode(dst []byte, last bool) ([]byte, Encoding) {
 	if c.Kind == Int {
-		return appendShortest(dst, c.candidates(intEncodings), func(b []byte, e Encoding) []byte {
+		return appendShortest(dst, c.candidates(suitable[Int]), func(b []byte, e Encoding) []byte {
 			return appendInts(b, c.ints, e)
 		})
 	}
@@ -58,8 +58,4 @@ func (c *columnBuilder) candidates(all []Encoding) []Encoding {
 		return all
 	}
 	return []Encoding{c.Encoding}
-}
-
-func (c *columnBuilder) reset() {
-	c.ints, c.values, c.arena = c.ints[:0], c.values[:0], c.arena[:0]
 }

@@ -60,9 +60,6 @@ func (b *dictionaryBuilder) recurs(values [][]byte) bool {
 // encode returns the values' codes, adding those that are new. If they do not
 // all fit it adds none and returns nil.
 func (b *dictionaryBuilder) encode(values [][]byte) []int64 {
-	if b.codes == nil {
-		b.codes = map[string]int64{}
-	}
 	codes := make([]int64, len(values))
 	count, size := len(b.values), b.size
 	for i, v := range values {

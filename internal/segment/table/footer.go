@@ -39,8 +39,7 @@ func (f *footer) encode() []byte {
 	var previous []byte
 	for _, g := range f.groups {
 		shared := sharedPrefix(previous, g.FirstKey)
-		out = binary.AppendUvarint(out, uint64(g.Rows))
-		out = binary.AppendUvarint(out, uint64(shared))
+		out = wire.AppendSizes(out, g.Rows, shared)
 		out = wire.AppendBytes(wire.AppendBytes(out, g.FirstKey[shared:]), g.Summary)
 		previous = g.FirstKey
 	}

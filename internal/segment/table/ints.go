@@ -66,8 +66,13 @@ func decodeInts(d *wire.Decoder, n int, encoding Encoding) []int64 {
 		}
 	case RunLength:
 		for i := 0; i < n && d.Err() == nil; {
-			end := i + decodeRun(d, n-i)
-			for previous += d.Varint(); i < end; i++ {
+			run := d.Uvarint()
+			if run == 0 || run > uint64(n-i) {
+				d.Fail("a run passes the end of its group")
+				break
+			}
+			previous += d.Varint()
+			for end := i + int(run); i < end; i++ {
 				values[i] = previous
 			}
 		}
@@ -75,15 +80,6 @@ func decodeInts(d *wire.Decoder, n int, encoding Encoding) []int64 {
 		d.Fail("unknown encoding of integers")
 	}
 	return values
-}
-
-func decodeRun(d *wire.Decoder, left int) int {
-	run := d.Uvarint()
-	if run == 0 || run > uint64(left) {
-		d.Fail("a run passes the end of its group")
-		return 0
-	}
-	return int(run)
 }
 
 // appendShortest appends the shortest of the encodings, the first on a tie.
@@ -101,12 +97,10 @@ func appendShortest(dst []byte, encodings []Encoding, encode func([]byte, Encodi
 	return dst, best
 }
 
-var intEncodings = []Encoding{Varint, Fixed, Delta, RunLength}
-
 // appendList appends integers that are part of a Bytes stream: the number of
 // their shortest encoding, then the values.
 func appendList(dst []byte, values []int64) []byte {
-	dst, _ = appendShortest(dst, intEncodings, func(b []byte, e Encoding) []byte {
+	dst, _ = appendShortest(dst, suitable[Int], func(b []byte, e Encoding) []byte {
 		return appendInts(append(b, byte(e)), values, e)
 	})
 	return dst

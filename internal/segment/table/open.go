@@ -38,7 +38,7 @@ type stripe struct {
 func Open(ctx context.Context, metadata []byte, salt uint64, fetch wire.Fetch) (*Reader, error) {
 	r := &Reader{fetch: fetch, salt: salt}
 	footers, err := r.decodeMetadata(metadata)
-	if err == nil && r.footersAfter {
+	if err == nil && r.footersAfter && len(r.stripes) > 0 {
 		footers, err = r.fetchFooters(ctx)
 	}
 	for i := 0; err == nil && i < len(footers); i++ {
@@ -96,9 +96,6 @@ func (r *Reader) decodeMetadata(metadata []byte) (footers [][]byte, err error) {
 }
 
 func (r *Reader) fetchFooters(ctx context.Context) ([][]byte, error) {
-	if len(r.stripes) == 0 {
-		return nil, nil
-	}
 	ranges := make([]wire.Range, len(r.stripes))
 	for i, s := range r.stripes {
 		ranges[i] = s.footerAt
@@ -157,20 +154,11 @@ func (r *Reader) Groups() []GroupInfo { return r.groups }
 // Columns lists the columns' names and kinds.
 func (r *Reader) Columns() []Column { return r.columns }
 
-// Column returns the number of the named column, or -1.
-func (r *Reader) Column(name string) int {
-	return slices.IndexFunc(r.columns, func(c Column) bool { return c.Name == name })
-}
-
 // Size is about the bytes of memory that the reader holds.
 func (r *Reader) Size() int { return r.size }
 
-// GroupOf returns the group that holds a row. For a row outside the table it
-// returns a group that Read refuses.
+// GroupOf returns the group that holds one of the table's rows.
 func (r *Reader) GroupOf(row int) int {
-	if row >= r.rows {
-		return -1
-	}
 	return sort.Search(len(r.groups), func(i int) bool { return r.groups[i].FirstRow > row }) - 1
 }
 

@@ -12,8 +12,7 @@ const (
 	scanBytes = 8 << 20 // fetched at once by CopyStripes
 )
 
-// A Group holds the decoded columns of one row group. A column of the other
-// kind than was asked for gives zero values.
+// A Group holds the decoded columns of one row group.
 type Group struct {
 	FirstRow, Rows int
 	ints           [][]int64
@@ -21,21 +20,11 @@ type Group struct {
 	size           int
 }
 
-// Int returns a cell of the group's i'th row.
-func (g *Group) Int(column, i int) int64 {
-	if g.ints[column] == nil {
-		return 0
-	}
-	return g.ints[column][i]
-}
+// Int returns a cell of the group's i'th row, in a column of kind Int.
+func (g *Group) Int(column, i int) int64 { return g.ints[column][i] }
 
-// Bytes returns a cell of the group's i'th row, which must not be changed.
-func (g *Group) Bytes(column, i int) []byte {
-	if g.bytes[column] == nil {
-		return nil
-	}
-	return g.bytes[column][i]
-}
+// Bytes is Int for a column of kind Bytes. The cell must not be changed.
+func (g *Group) Bytes(column, i int) []byte { return g.bytes[column][i] }
 
 // Size is about the bytes of memory that the group holds.
 func (g *Group) Size() int { return g.size }
@@ -124,9 +113,9 @@ func (r *Reader) scan(ctx context.Context, visit func(group int, data []byte) er
 			end++
 		}
 		start := r.offsets[first]
-		span, err := r.fetch(ctx, []wire.Range{{Offset: start, Length: r.offsets[end-1] + r.groups[end-1].Bytes - start}})
+		span, err := r.fetch.One(ctx, wire.Range{Offset: start, Length: r.offsets[end-1] + r.groups[end-1].Bytes - start})
 		for g := first; g < end && err == nil; g++ {
-			data := span[0][r.offsets[g]-start:][:r.groups[g].Bytes]
+			data := span[r.offsets[g]-start:][:r.groups[g].Bytes]
 			if err = r.eachStream(g, data, nil); err == nil {
 				err = visit(g, data)
 			}

@@ -51,21 +51,15 @@ func (e Encoding) String() string { return encodingNames[e] }
 
 // ParseEncoding reads the name of an encoding.
 func ParseEncoding(name string) (Encoding, error) {
-	i, err := parseName("encoding", name, encodingNames)
-	return Encoding(i), err
+	return parseName[Encoding]("encoding", name, encodingNames)
 }
 
-func (e Encoding) suits(k Kind) bool {
-	switch e {
-	case Varint, Fixed, RunLength:
-		return true
-	case Delta:
-		return k == Int
-	case Dictionary, Prefix:
-		return k == Bytes
-	}
-	return false
+var suitable = map[Kind][]Encoding{
+	Int:   {Varint, Fixed, Delta, RunLength},
+	Bytes: {Varint, Fixed, RunLength, Dictionary, Prefix},
 }
+
+func (e Encoding) suits(k Kind) bool { return slices.Contains(suitable[k], e) }
 
 // A Codec compresses an encoded stream.
 type Codec uint8
@@ -82,15 +76,12 @@ var codecNames = []string{"auto", "none", "s2", "zstd"}
 func (c Codec) String() string { return codecNames[c] }
 
 // ParseCodec reads the name of a codec.
-func ParseCodec(name string) (Codec, error) {
-	i, err := parseName("codec", name, codecNames)
-	return Codec(i), err
-}
+func ParseCodec(name string) (Codec, error) { return parseName[Codec]("codec", name, codecNames) }
 
-func parseName(what, name string, names []string) (int, error) {
+func parseName[T ~uint8](what, name string, names []string) (T, error) {
 	plain := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
 	if i := slices.Index(names, plain); i >= 0 {
-		return i, nil
+		return T(i), nil
 	}
 	return Auto, fmt.Errorf("unknown %s %q: choose from %s", what, name, strings.Join(names, ", "))
 }

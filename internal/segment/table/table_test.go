@@ -94,7 +94,14 @@ func expectRows(t *testing.T, r *Reader, want [][]Cell) {
 			g = get(r.Read(t.Context(), []int{r.GroupOf(n)}))[0]
 		}
 		for c, cell := range row {
-			if i, b := g.Int(c, n-g.FirstRow), g.Bytes(c, n-g.FirstRow); i != cell.Int || !bytes.Equal(b, cell.Bytes) {
+			var i int64
+			var b []byte
+			if r.Columns()[c].Kind == Int {
+				i = g.Int(c, n-g.FirstRow)
+			} else {
+				b = g.Bytes(c, n-g.FirstRow)
+			}
+			if i != cell.Int || !bytes.Equal(b, cell.Bytes) {
 				t.Fatalf("row %d, column %d is %d %q, want %v", n, c, i, b, cell)
 			}
 		}
@@ -206,7 +213,7 @@ func TestGroupsStandAlone(t *testing.T) {
 		t.Errorf("a group took %d calls and %d ranges, or is wrong", s.calls, s.ranges)
 	}
 	g = get(r.Read(t.Context(), []int{3, 3}))[1]
-	if s.calls != 2 || s.ranges != 3 || g.Int(r.Column("offset"), 9) != rows[3*128+9][5].Int || r.Column("later") != -1 {
+	if s.calls != 2 || s.ranges != 3 || g.Int(5, 9) != rows[3*128+9][5].Int || r.Columns()[5].Name != "offset" {
 		t.Errorf("two groups took %d calls and %d ranges, or are wrong", s.calls-1, s.ranges-1)
 	}
 }

@@ -51,7 +51,7 @@ func NewWriter(out io.Writer, opts Options) *Writer {
 		if !c.Encoding.suits(c.Kind) {
 			c.Encoding = Auto
 		}
-		w.columns[i].Column = c
+		w.columns[i] = columnBuilder{Column: c, dictionary: dictionaryBuilder{codes: map[string]int64{}}}
 	}
 	return w
 }
@@ -119,7 +119,7 @@ func (w *Writer) writeStream(column int, last bool) {
 	c := &w.columns[column]
 	w.raw, s.encoding = c.encode(w.raw[:0], last)
 	w.checkSize(max(len(w.raw), len(c.arena)))
-	c.reset()
+	c.ints, c.values, c.arena = c.ints[:0], c.values[:0], c.arena[:0]
 	if s.encoding == Dictionary {
 		if c.dictionary.id == uuid.Nil {
 			c.dictionary.id = uuid.New()

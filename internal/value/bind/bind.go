@@ -119,8 +119,11 @@ func storeScalar(target reflect.Value, v value.Value) bool {
 	}
 	switch v.Kind() {
 	case value.Int, value.Uint, value.Float32, value.Float64:
-	case value.Cell, value.Text, value.Numeral, value.Decimal:
-		number, reading := cell.Number(value.OfCell(v.Bytes(), v.Locale()|pointIn(v)))
+	case value.Text, value.Numeral, value.Decimal:
+		v = value.OfCell(v.Bytes(), v.Locale()|value.DecimalPoint)
+		fallthrough
+	case value.Cell:
+		number, reading := cell.Number(v)
 		if reading != cell.Yes {
 			return false
 		}
@@ -143,13 +146,6 @@ func storeScalar(target reflect.Value, v value.Value) bool {
 		return err == nil
 	}
 	return false
-}
-
-func pointIn(v value.Value) value.Locale {
-	if v.Kind() == value.Cell {
-		return 0
-	}
-	return value.DecimalPoint
 }
 
 func storeSlice(target reflect.Value, v value.Value) error {

@@ -3,7 +3,6 @@
 package lenient
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -42,14 +41,11 @@ func Marshal(v any, rest Members) ([]byte, error) {
 	if err != nil || len(rest) == 0 {
 		return data, err
 	}
-	data = bytes.TrimSuffix(data, []byte("}"))
-	for _, name := range slices.Sorted(maps.Keys(rest)) {
-		if len(data) > 1 {
-			data = append(data, ',')
-		}
-		data = append(append(value.AppendQuoted(data, name), ':'), rest[name]...)
+	more, err := json.Marshal(rest)
+	if err != nil || string(data) == "{}" {
+		return more, err
 	}
-	return append(data, '}'), nil
+	return slices.Concat(data[:len(data)-1], []byte(","), more[1:]), nil
 }
 
 func namesOf(t reflect.Type) map[string]bool {
