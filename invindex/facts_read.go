@@ -1,6 +1,7 @@
 package invindex
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -79,10 +80,7 @@ func (f *Facts) open(ctx context.Context, metadata []byte) (err error) {
 			f.columns[name] = factColumn{summary, column.groups}
 		}
 	}
-	if err := wholes.Err(); err != nil {
-		return err
-	}
-	return checkColumns(f.table, factColumns)
+	return cmp.Or(wholes.Err(), checkColumns(f.table, factColumns))
 }
 
 // preload caches a small table in one request, ahead of reading every column.

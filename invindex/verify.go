@@ -83,8 +83,7 @@ func (s *Store) VerifyObject(ctx context.Context, name string, want Object) erro
 
 // blameKeys attributes an error to the object that holds the part at fault.
 func (r *Reader) blameKeys(index int, err error) error {
-	var part *postings.PartError
-	if errors.As(err, &part) && r.Sections[index].Keys.At == 0 {
+	if part, ok := errors.AsType[*postings.PartError](err); ok && r.Sections[index].Keys.At == 0 {
 		return Blame(r.store.objects, partName(r.ID, index, part.Part), err)
 	}
 	return r.Blame(err)

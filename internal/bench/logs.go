@@ -2,8 +2,10 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -30,9 +32,9 @@ type request struct {
 	Path    string  `parquet:"path,dict"`
 }
 
-// requests yields the n-th hour of logs a page at a time. Its GUIDs follow those of the hour before.
-func requests(n, rows int) func(yield func([]request) bool) {
-	return func(yield func([]request) bool) {
+// requests yields the n-th hour of logs, row by row. Its GUIDs follow those of the hour before.
+func requests(n, rows int) iter.Seq2[int, request] {
+	return func(yield func(int, request) bool) {
 		services := []string{"admin", "api", "checkout", "feed", "images", "login", "search", "web"}
 		paths := make([]string, 5000)
 		for i := range paths {
@@ -41,7 +43,6 @@ func requests(n, rows int) func(yield func([]request) bool) {
 		random := rand.New(rand.NewPCG(1, uint64(n)))
 		hour := time.Date(2026, 1, 1, n, 0, 0, 0, time.UTC).UnixMicro()
 		step := max(time.Hour.Microseconds()/int64(rows), 1)
-		var page []request
 		for row := range rows {
 			r := request{
 				ID:      guid(n*rows + row),
@@ -55,11 +56,8 @@ func requests(n, rows int) func(yield func([]request) bool) {
 			if failure := random.IntN(100); failure < 3 {
 				r.Status = [...]int32{404, 404, 500}[failure]
 			}
-			if page = append(page, r); len(page) == pageRows || row == rows-1 {
-				if !yield(page) {
-					return
-				}
-				page = page[:0]
+			if !yield(row, r) {
+				return
 			}
 		}
 	}
@@ -69,14 +67,15 @@ func requests(n, rows int) func(yield func([]request) bool) {
 func writeParquetLogs(out io.Writer, n, rows int) error {
 	w := parquet.NewGenericWriter[request](out, parquet.Compression(&parquet.Zstd), parquet.PageBufferSize(4<<20),
 		parquet.DataPageVersion(1), parquet.BloomFilters(parquet.SplitBlockFilter(filterBits, "request_id")))
-	for page := range requests(n, rows) {
-		if _, err := w.Write(page); err != nil {
-			return err
-		}
-		for _, column := range w.ColumnWriters() {
-			if err := column.Flush(); err != nil {
-				return err
+	for row, r := range requests(n, rows) {
+		_, err := w.Write([]request{r})
+		if (row+1)%pageRows == 0 {
+			for _, column := range w.ColumnWriters() {
+				err = cmp.Or(err, column.Flush())
 			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return w.Close()
@@ -85,11 +84,9 @@ func writeParquetLogs(out io.Writer, n, rows int) error {
 func writeCSVLogs(out io.Writer, n, rows int) error {
 	w := bufio.NewWriter(out)
 	fmt.Fprintln(w, "request_id,ts,user_id,service,status,latency_ms,path")
-	for page := range requests(n, rows) {
-		for _, r := range page {
-			when := time.UnixMicro(r.Time).UTC().Format(time.RFC3339Nano)
-			fmt.Fprintf(w, "%s,%s,%d,%s,%d,%v,%s\n", r.ID, when, r.User, r.Service, r.Status, r.Latency, r.Path)
-		}
+	for _, r := range requests(n, rows) {
+		when := time.UnixMicro(r.Time).UTC().Format(time.RFC3339Nano)
+		fmt.Fprintf(w, "%s,%s,%d,%s,%d,%v,%s\n", r.ID, when, r.User, r.Service, r.Status, r.Latency, r.Path)
 	}
 	return w.Flush()
 }

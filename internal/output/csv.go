@@ -14,7 +14,7 @@ type csvSink struct {
 	columns     *columns
 	raw, escape bool
 
-	held       heldRows // until the columns are known
+	held       *heldRows // until the columns are known
 	begun      bool
 	row        []value.Value
 	line, text []byte
@@ -97,4 +97,3 @@ func (c *csvSink) finish() error {
 }
 
 func (c *csvSink) flush() error { return nil }
-func (c *csvSink) free()        { c.held.buffer.Close() }

@@ -20,27 +20,25 @@ type heldRows struct {
 }
 
 func (h *heldRows) add(places []int, values []value.Value) error {
-	record := binary.LittleEndian.AppendUint64(h.record[:0], 0)
+	h.record, h.rows = h.record[:0], h.rows+1
 	for i, v := range values {
-		record = packed.Append(binary.AppendUvarint(record, uint64(places[i])), v)
+		h.record = packed.Append(wire.AppendSizes(h.record, places[i]), v)
 	}
-	binary.LittleEndian.PutUint64(record, uint64(len(record)-8))
-	h.record, h.rows = record, h.rows+1
-	_, err := h.buffer.Write(record)
-	return err
+	h.buffer.Append(wire.AppendSizes(nil, len(h.record)))
+	h.buffer.Append(h.record)
+	return h.buffer.Err()
 }
 
 func (h *heldRows) each(visit func(places []int, values []value.Value) error) error {
 	in := bufio.NewReaderSize(h.buffer.Reader(), 256<<10)
 	var places []int
 	var values []value.Value
-	var length [8]byte
 	for range h.rows {
-		if _, err := io.ReadFull(in, length[:]); err != nil {
+		size, err := binary.ReadUvarint(in)
+		if err != nil {
 			return err
 		}
-		size := int(min(binary.LittleEndian.Uint64(length[:]), uint64(h.buffer.Size())))
-		h.record = slices.Grow(h.record[:0], size)[:size]
+		h.record = slices.Grow(h.record[:0], int(size))[:size]
 		if _, err := io.ReadFull(in, h.record); err != nil {
 			return err
 		}

@@ -43,7 +43,6 @@ type sink interface {
 	write(places []int, values []value.Value) error
 	flush() error
 	finish() error
-	free()
 }
 
 // patience is how long a row may wait in a buffer for the rows after it.
@@ -57,7 +56,8 @@ type Writer struct {
 	out     *bufio.Writer
 	err     error
 	columns *columns
-	sink    sink // nil for JSON Lines
+	sink    sink     // nil for JSON Lines
+	held    heldRows // by a sink that needs them all before it writes any
 	escape  bool
 
 	line   []byte
@@ -80,12 +80,12 @@ func newWriter(w io.Writer, width int, opts Options) (*Writer, error) {
 	case Table:
 		writer.sink = &tableSink{out: writer.out, columns: writer.columns, room: width}
 	case CSV:
-		writer.sink = &csvSink{out: writer.out, columns: writer.columns, raw: opts.Raw, escape: writer.escape}
+		writer.sink = &csvSink{out: writer.out, columns: writer.columns, held: &writer.held, raw: opts.Raw, escape: writer.escape}
 	case Parquet:
 		if width > 0 {
 			return nil, errors.New("will not write Parquet to a terminal; send it to a file, as in `> rows.parquet`")
 		}
-		writer.sink, err = newParquet(writer.out, writer.columns, opts.Fields)
+		writer.sink, err = newParquet(writer.out, writer.columns, &writer.held, opts.Fields)
 	default:
 		err = fmt.Errorf("%q is not an output format; use table, jsonl, csv or parquet", opts.Format)
 	}
@@ -152,12 +152,10 @@ func (w *Writer) end(last func(sink) error) error {
 		w.timer.Stop()
 	}
 	err := w.err
-	if w.sink != nil {
-		if err == nil {
-			err = last(w.sink)
-		}
-		w.sink.free()
+	if err == nil && w.sink != nil {
+		err = last(w.sink)
 	}
+	w.held.buffer.Close()
 	if w.err = errClosed; err != nil {
 		return err
 	}

@@ -17,13 +17,13 @@ type parquetSink struct {
 	columns *columns
 	file    *parquetout.Writer
 
-	held   heldRows
+	held   *heldRows
 	shapes []shape
 	row    []value.Value
 }
 
-func newParquet(out io.Writer, c *columns, fields []value.Field) (p *parquetSink, err error) {
-	p = &parquetSink{out: out, columns: c}
+func newParquet(out io.Writer, c *columns, held *heldRows, fields []value.Field) (p *parquetSink, err error) {
+	p = &parquetSink{out: out, columns: c, held: held}
 	if c.fixed && !slices.ContainsFunc(fields, func(f value.Field) bool { return f.Type == nil }) {
 		fields = slices.Clone(fields)
 		for i := range fields {
@@ -84,4 +84,3 @@ func (p *parquetSink) finish() error {
 }
 
 func (p *parquetSink) flush() error { return nil }
-func (p *parquetSink) free()        { p.held.buffer.Close() }

@@ -169,4 +169,3 @@ func AppendGridLine(line []byte, indent int, columns []GridColumn, cells []strin
 }
 
 func (t *tableSink) finish() error { return t.flush() }
-func (t *tableSink) free()         {}

@@ -100,8 +100,8 @@ func Index(ctx context.Context, root string, chunkRows int64) error {
 		}
 		t.ChunkRows = chunkRows
 		_, err = ds.Create(ctx, t.Definition, nil)
-		if closeErr := ds.Close(); err != nil || closeErr != nil {
-			return fmt.Errorf("indexing %s: %w", t.Name, errors.Join(err, closeErr))
+		if err = errors.Join(err, ds.Close()); err != nil {
+			return fmt.Errorf("indexing %s: %w", t.Name, err)
 		}
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -19,26 +21,39 @@ func (e *codec) findEntries(c *column, f *field) int {
 	if numeric && f.typ.Kind == value.Date { // its width is not known until the footer
 		return 0
 	}
-	n, codes := max(len(c.ints), len(c.offsets)-1), map[string]byte{}
-	var entry []byte // as the dictionary page spells it
+	text := func(i int) []byte { return c.data[c.offsets[i]:c.offsets[i+1]] }
+	const slotBits = 11
+	var slots [1 << slotBits]struct {
+		first int32 // where the entry was first met, from 1
+		code  byte
+	}
+	n, entries := max(len(c.ints), len(c.offsets)-1), 0
 	for i := range n {
+		var at uint64
 		if numeric {
-			entry = binary.LittleEndian.AppendUint64(entry[:0], uint64(c.ints[i]))
+			at = uint64(c.ints[i]) * mixer >> (64 - slotBits)
 		} else {
-			text := c.data[c.offsets[i]:c.offsets[i+1]]
-			entry = append(binary.LittleEndian.AppendUint32(entry[:0], uint32(len(text))), text...)
+			at = xxh3.Hash(text(i)) >> (64 - slotBits)
 		}
-		code, known := codes[string(entry)]
-		if !known {
-			if len(codes) == min(maxEntries, n/8) {
+		for ; slots[at].first > 0; at = (at + 1) % uint64(len(slots)) {
+			if first := int(slots[at].first - 1); numeric && c.ints[first] == c.ints[i] || !numeric && string(text(first)) == string(text(i)) {
+				break
+			}
+		}
+		if slots[at].first == 0 {
+			if entries == min(maxEntries, n/8) {
 				return 0
 			}
-			code = byte(len(codes))
-			codes[string(entry)], e.entries = code, append(e.entries, entry...)
+			slots[at].first, slots[at].code, entries = int32(i+1), byte(entries), entries+1
+			if numeric {
+				e.entries = binary.LittleEndian.AppendUint64(e.entries, uint64(c.ints[i]))
+			} else {
+				e.entries = append(binary.LittleEndian.AppendUint32(e.entries, uint32(len(text(i)))), text(i)...)
+			}
 		}
-		e.codes = append(e.codes, code)
+		e.codes = append(e.codes, slots[at].code)
 	}
-	return len(codes)
+	return entries
 }
 
 // decodeEntries fills a column from a dictionary page and codes, and reports whether they agree.
@@ -54,12 +69,14 @@ func decodeEntries(c *column, as storage, entries *wire.Decoder, codes []byte) b
 		}
 	}
 	if c.coded = !as.numeric(); c.coded {
-		for _, code := range codes {
-			c.codes = append(c.codes, int32(code))
+		c.codes = slices.Grow(c.codes, len(codes))[:len(codes)]
+		for i, code := range codes {
+			c.codes[i] = int32(code)
 		}
 	} else {
-		for _, code := range codes {
-			c.ints = append(c.ints, numbers[code])
+		c.ints = slices.Grow(c.ints, len(codes))[:len(codes)]
+		for i, code := range codes {
+			c.ints[i] = numbers[code]
 		}
 	}
 	return entries.Err() == nil && len(codes) > 0 && int(slices.Max(codes)) < n

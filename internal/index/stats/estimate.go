@@ -116,17 +116,15 @@ func (s *Sketch) fraction(tests []*predicate.Node, either bool) float64 {
 		population := s.population(firstLeaf(others[0]))
 		counts = append(counts, weightOf(population, judgeAll(others, either, population)))
 	}
-	if !either {
-		return s.share(slices.Min(counts))
+	rows := slices.Min(counts)
+	if either {
+		rows = 0
+		for _, count := range counts {
+			rows += count
+		}
 	}
-	sum := 0.0
-	for _, count := range counts {
-		sum += count
-	}
-	return s.share(sum)
+	return min(rows/float64(max(s.rows, 1)), 1)
 }
-
-func (s *Sketch) share(count float64) float64 { return min(count/float64(max(s.rows, 1)), 1) }
 
 // population returns values that stand for every row that l could be true of.
 func (s *Sketch) population(l *predicate.Leaf) []weighted {
