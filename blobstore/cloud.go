@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
 
@@ -37,10 +36,11 @@ func fitTransport(t *http.Transport, opts Options) *http.Transport {
 }
 
 // statusError translates the HTTP statuses that mean the same in every cloud.
+// The caller has dealt with a 404 that is the store's own.
 func statusError(status int, err error) error {
 	switch {
 	case status == http.StatusNotFound:
-		return ErrNotFound
+		return errForeign("a 404 lacks the store's own error")
 	case status == http.StatusPreconditionFailed:
 		return ErrChanged
 	case status == http.StatusRequestedRangeNotSatisfiable:
@@ -70,23 +70,38 @@ func errNoSuchBucket(bucket string) error {
 	return fmt.Errorf("%w: check the name %q, and the endpoint if one is set", ErrNoBucket, bucket)
 }
 
-// bucketCheck tells a missing object from a missing bucket where the store's
-// answer does not.
-type bucketCheck struct {
-	exists atomic.Bool // some request has shown that it does
+type anonymousError struct{ error }
+
+func (e anonymousError) Unwrap() error { return e.error }
+
+// errAnonymous explains the refusal of a request that was sent with no credentials.
+func errAnonymous(err error) error {
+	return anonymousError{fmt.Errorf("%w: the request had no credentials, which serves only to list and read a public bucket: %w", ErrDenied, err)}
 }
 
-// explain returns err, unless it is ErrNotFound for want of the bucket. Until
-// the bucket is known to exist, that takes a small listing.
-func (c *bucketCheck) explain(ctx context.Context, b backend, key string, err error) error {
-	if !errors.Is(err, ErrNotFound) || c.exists.Load() {
+// errForeign is for a reply that the store cannot have sent. It says nothing of
+// the object, and above all not that it is gone.
+func errForeign(what string) error {
+	return transient{fmt.Errorf("%s, so something other than the store may be answering: check the endpoint and any proxy", what), fewAttempts}
+}
+
+// confirm checks a reply that does not show who sent it against a listing, whose
+// form no error page has. version is what the reply gave, or empty for "not found".
+// The listing also tells a missing bucket from a missing object.
+func confirm(ctx context.Context, b backend, key, version string) error {
+	metersOf(ctx).add(1, 0)
+	p, err := b.list(ctx, pageQuery{prefix: key, limit: 1})
+	if errors.Is(err, errUnordered) { // It cannot be listed, so the reply is all there is.
+		return nil
+	} else if err != nil {
 		return err
 	}
-	metersOf(ctx).add(1, 0)
-	_, listErr := b.list(ctx, pageQuery{prefix: key, limit: 1})
-	if listErr != nil && !errors.Is(listErr, ErrDenied) && !errors.Is(listErr, errUnordered) {
-		return listErr
+	listed := ""
+	if len(p.objects) > 0 && p.objects[0].Name == key {
+		listed = p.objects[0].Version
 	}
-	c.exists.Store(true)
-	return err
+	if listed != version { // If the object has only just changed, the retry settles it.
+		return errForeign("a reply disagrees with the listing")
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -12,16 +11,14 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/chunkdex/chunkdex/internal/testing/storetest"
 )
 
 var clouds = []string{"s3://lake", "gs://lake"}
 
 // refuse answers as S3 does. The GCS client looks only at the status.
-func refuse(w http.ResponseWriter, r *http.Request, status int, code string) {
-	_, _ = io.Copy(io.Discard, r.Body)
-	w.WriteHeader(status)
-	fmt.Fprintf(w, "<Error><Code>%s</Code><Message>injected</Message></Error>", code)
-}
+var refuse = storetest.Refuse
 
 // sendObject answers a read in either cloud, ignoring conditions as some stores do.
 func sendObject(w http.ResponseWriter, r *http.Request, version string, data []byte) {
@@ -40,7 +37,7 @@ func TestDeniedIsNeverAbsent(t *testing.T) {
 		_, readErr := s.ReadRanges(ctx, "a", "1", []Range{{0, 1}})
 		_, listErr := listNames(ctx, s, ListOptions{})
 		for _, err := range []error{statErr, readErr, listErr, s.Create(ctx, "a", noise(1<<17)), s.Delete(ctx, "a")} {
-			wantError(t, err, ErrDenied, location, "check that")
+			wantError(t, err, ErrDenied, location, "credentials")
 		}
 		wantRequests(t, m, 5)
 	}
@@ -100,7 +97,7 @@ func TestReadSurvivesBadConnections(t *testing.T) {
 			}
 		})
 		s := open(t, location)
-		s.stall = 500 * time.Millisecond
+		s.stall = 1500 * time.Millisecond
 		ctx, m := metered(t)
 		got, err := s.ReadAll(ctx, "a")
 		if check(t, err); !bytes.Equal(got, data) || m.Bytes() != int64(len(data)) {
@@ -178,14 +175,15 @@ func TestS3WithoutCredentials(t *testing.T) {
 	t.Setenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "")
 	t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", "")
 	_, err := open(t, "s3://lake").ReadAll(t.Context(), "a")
-	wantError(t, err, ErrDenied, "AWS_PROFILE")
+	wantError(t, err, ErrDenied, "AWS_PROFILE", "?anonymous=true")
 	_, err = open(t, "s3://lake?anonymous=true").ReadAll(t.Context(), "a")
 	check(t, err)
 }
 
 func TestS3SendsKeysAndParametersAsGiven(t *testing.T) {
 	var got atomic.Value
-	serve(t, func(_ http.ResponseWriter, r *http.Request) {
+	serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"1"`)
 		got.Store(fmt.Sprint(r.URL.Path, " ", r.Header.Get("X-Amz-Server-Side-Encryption"), " ",
 			r.Header.Get("X-Amz-Content-Sha256"), " ", r.Header.Get("X-Amz-Checksum-Crc32")))
 	})
@@ -196,10 +194,11 @@ func TestS3SendsKeysAndParametersAsGiven(t *testing.T) {
 }
 
 func TestS3RefusesDoubtfulListings(t *testing.T) {
-	const entries = "<Contents><Key>b</Key></Contents><Contents><Key>a</Key></Contents>"
+	const entries = "<Contents><Key>b</Key><ETag>1</ETag></Contents><Contents><Key>a</Key><ETag>1</ETag></Contents>"
 	for _, c := range []struct{ location, body, want string }{
 		{"", "<ListBucketResult><IsTruncated>false</IsTruncated>" + entries + "</ListBucketResult>", "in order"},
 		{"", "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>", "not a whole S3 listing"},
+		{"", "<ListBucketResult><IsTruncated>false</IsTruncated><Contents><Key>a</Key></Contents></ListBucketResult>", "no ETag"},
 		{"", "<html>Welcome</html>", "not a whole S3 listing"},
 		{"s3://lake--use1-az4--x-s3", "", "directory bucket"},
 	} {

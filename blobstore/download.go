@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 )
 
 // maxHedgedLength is the longest range that counts as a small read.
@@ -12,18 +13,23 @@ const maxHedgedLength = 4 << 20
 
 // A download reads one range of one version, over as many requests as it takes.
 type download struct {
-	ctx      context.Context
-	store    *Store
-	name     string
-	version  string // as pinned by the caller, or else by the first bytes read
-	rest     Range  // still to read; Length is negative until the size is known
-	size     int64  // of the object, once connected
-	failures int    // since the last progress
-	current  answer // its resp is nil between connections
+	ctx     context.Context
+	store   *Store
+	name    string
+	version string // as pinned by the caller, or else by the first bytes read
+	rest    Range  // still to read; Length is negative until the size is known
+	size    int64  // of the object, once connected
+	current answer // its resp is nil between connections
+	broken  error  // why the last connection ended, until that has been acted on
+
+	// These count from the last step of progress.
+	failed   streak
+	received int
+	waited   time.Duration // for the body of the current connection
 }
 
 func (s *Store) newDownload(ctx context.Context, name, version string, r Range) *download {
-	return &download{ctx: ctx, store: s, name: name, version: version, rest: r}
+	return &download{ctx: ctx, store: s, name: name, version: version, rest: r, failed: newStreak()}
 }
 
 // connect asks for the rest of the range, with retries.
@@ -32,6 +38,9 @@ func (d *download) connect() error {
 		return errNoName
 	}
 	for {
+		if err := d.store.breaker.downWithin(downFor); err != nil {
+			return err
+		}
 		var got answer
 		if d.store.hedger != nil && d.rest.Length <= maxHedgedLength {
 			got = d.store.hedged(d.ctx, d.get)
@@ -44,7 +53,7 @@ func (d *download) connect() error {
 		}
 		if err == nil {
 			got.attempt.rest()
-			d.current = got
+			d.current, d.waited = got, 0
 			return nil
 		}
 		got.close()
@@ -67,6 +76,8 @@ func (d *download) get(a *attempt) answer {
 func (d *download) accept(got answer) error {
 	resp := got.resp
 	switch {
+	case resp.version == "":
+		return errForeign("a reply has no ETag or generation")
 	case d.version != "" && resp.version != d.version:
 		return ErrChanged
 	case resp.size < 0:
@@ -90,9 +101,27 @@ func (d *download) accept(got answer) error {
 	return nil
 }
 
+// backOff is the client's, except that a store that has just been down gets one attempt.
 func (d *download) backOff(err error) error {
-	d.failures++
-	return d.store.backOff(d.ctx, err, d.failures)
+	breaker := d.store.breaker
+	if t, ok := errors.AsType[transient](err); ok && breaker.downWithin(forgetAfter) != nil {
+		err = transient{t.error, 1}
+	}
+	err = d.store.backOff(d.ctx, err, &d.failed)
+	if errors.As(err, new(exhausted)) {
+		breaker.gaveUp(d.name, d.failed.since, err)
+	}
+	return err
+}
+
+// advance takes n bytes off the range.
+func (d *download) advance(n int) {
+	d.rest = Range{d.rest.Offset + int64(n), d.rest.Length - int64(n)}
+	d.received += n
+	if d.received >= progressStep || d.rest.Length == 0 {
+		d.failed, d.received, d.waited = newStreak(), 0, 0
+		d.store.breaker.succeeded()
+	}
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -104,6 +133,12 @@ func (d *download) Read(p []byte) (int, error) {
 	}
 	p = p[:min(int64(len(p)), d.rest.Length)]
 	for {
+		if broken := d.broken; broken != nil {
+			d.broken = nil
+			if err := d.backOff(broken); err != nil {
+				return 0, err
+			}
+		}
 		if d.current.resp == nil {
 			if err := d.connect(); err != nil {
 				return 0, err
@@ -112,12 +147,10 @@ func (d *download) Read(p []byte) (int, error) {
 		n, err := d.readBody(p)
 		if err != nil {
 			d.disconnect()
+			d.broken = err
 		}
 		if n > 0 || err == nil {
 			return n, nil
-		}
-		if err := d.backOff(err); err != nil {
-			return 0, err
 		}
 	}
 }
@@ -125,9 +158,11 @@ func (d *download) Read(p []byte) (int, error) {
 // readBody reads once from the current response.
 func (d *download) readBody(p []byte) (int, error) {
 	a, resp := d.current.attempt, d.current.resp
-	a.watch()
+	a.watchFor(a.stall/3-d.waited, warnAfter-d.waited)
 	defer a.rest()
+	began := time.Now()
 	n, err := resp.Read(p)
+	d.waited += time.Since(began)
 	a.meters.add(0, int64(n))
 	last := int64(n) == d.rest.Length
 	if last && err == nil {
@@ -138,10 +173,7 @@ func (d *download) readBody(p []byte) (int, error) {
 		// All bytes came, so this is a failed checksum, which resuming cannot mend.
 		return 0, err
 	}
-	if n > 0 {
-		d.failures = 0
-		d.rest = Range{d.rest.Offset + int64(n), d.rest.Length - int64(n)}
-	}
+	d.advance(n)
 	if err == nil || errors.Is(err, ErrChanged) {
 		return n, err
 	}

@@ -72,7 +72,7 @@ func (b *driverBackend) stat(ctx context.Context, key string) (Object, error) {
 	if err != nil {
 		return Object{}, driverError(err)
 	}
-	return Object{key, a.Size, portableVersion(a.MD5, a.ModTime, a.Size), a.ModTime}, nil
+	return Object{Name: key, Size: a.Size, Version: portableVersion(a.MD5, a.ModTime, a.Size), Modified: a.ModTime}, nil
 }
 
 func (b *driverBackend) get(ctx context.Context, key, _ string, r Range) (*response, error) {
@@ -142,7 +142,7 @@ func (b *driverBackend) list(ctx context.Context, q pageQuery) (page, error) {
 	}
 	p := page{objects: make([]Object, len(listed))}
 	for i, o := range listed {
-		p.objects[i] = Object{o.Key, o.Size, portableVersion(o.MD5, o.ModTime, o.Size), o.ModTime}
+		p.objects[i] = Object{Name: o.Key, Size: o.Size, Version: portableVersion(o.MD5, o.ModTime, o.Size), Modified: o.ModTime}
 	}
 	if len(next) > 0 {
 		p.cursor = next

@@ -3,6 +3,7 @@ package blobstore
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -17,10 +18,18 @@ import (
 	"google.golang.org/api/iterator"
 )
 
+// gcsAccount is what the buckets that one client reaches have in common.
+type gcsAccount struct {
+	connect     func() (*storage.Client, error)
+	anonymous   bool
+	userProject string // pays for requests; empty for the bucket's own
+}
+
+func (a gcsAccount) bucket(name string) backend { return &gcsBackend{a, name} }
+
 type gcsBackend struct {
-	connect func() (*storage.Client, error)
-	name    string
-	check   bucketCheck
+	gcsAccount
+	name string
 }
 
 // call makes one request, without the client's own retries, and translates its error.
@@ -29,10 +38,9 @@ func (b *gcsBackend) call(request func(*storage.BucketHandle) error) error {
 	if err != nil {
 		return err
 	}
-	if err := request(native.Bucket(b.name).Retryer(storage.WithPolicy(storage.RetryNever))); err != nil {
+	if err := request(native.Bucket(b.name).UserProject(b.userProject).Retryer(storage.WithPolicy(storage.RetryNever))); err != nil {
 		return b.translate(err)
 	}
-	b.check.exists.Store(true)
 	return nil
 }
 
@@ -42,6 +50,10 @@ func (b *gcsBackend) translate(err error) error {
 	}
 	api, answered := errors.AsType[*googleapi.Error](err)
 	switch {
+	case errors.As(err, new(*json.SyntaxError)), errors.Is(err, errNotAListing):
+		return errForeign("a reply is not Cloud Storage's JSON")
+	case answered && api.Code == http.StatusNotFound && api.Message == "": // The body is not Google's.
+		return statusError(api.Code, err)
 	case errors.Is(err, storage.ErrBucketNotExist):
 		return errNoSuchBucket(b.name)
 	case errors.Is(err, storage.ErrObjectNotExist):
@@ -50,16 +62,48 @@ func (b *gcsBackend) translate(err error) error {
 		return err // The client refused the call or its reply.
 	case !answered:
 		return networkError(err)
+	case b.userProject == "" && lacksUserProject(api):
+		return fmt.Errorf("%w: a requester-pays bucket needs ?user_project=PROJECT: %w", ErrDenied, err)
 	case api.Code == http.StatusUnauthorized, api.Code == http.StatusForbidden:
-		return fmt.Errorf("%w: check that the Google credentials are current and have the role storage.objectViewer, or storage.objectUser to write: %w", ErrDenied, err)
+		if b.anonymous {
+			return errAnonymous(err)
+		}
+		return fmt.Errorf("%w: check that the Google credentials are current and have the role storage.objectViewer, or storage.objectUser to write; "+
+			"a public bucket may need ?anonymous=true: %w", ErrDenied, err)
+	case api.Code == http.StatusNotFound: // Only an upload's is left.
+		return errNoSuchBucket(b.name)
 	case api.Code == http.StatusConflict:
 		return transient{err, manyAttempts}
 	}
 	return statusError(api.Code, err)
 }
 
+// lacksUserProject knows the refusal by its code in the XML API, which serves
+// reads, and by its reason in the JSON API.
+func lacksUserProject(api *googleapi.Error) bool {
+	required := len(api.Errors) > 0 && api.Errors[0].Reason == "required"
+	return api.Code == http.StatusBadRequest && (required || strings.Contains(api.Body, "<Code>UserProjectMissing</Code>"))
+}
+
+// gcsVersion is empty if the reply had no generation.
+func gcsVersion(generation int64) string {
+	if generation <= 0 {
+		return ""
+	}
+	return strconv.FormatInt(generation, 10)
+}
+
 func gcsObject(a *storage.ObjectAttrs) Object {
-	return Object{a.Name, a.Size, strconv.FormatInt(a.Generation, 10), a.Updated}
+	return Object{Name: a.Name, Size: a.Size, Version: gcsVersion(a.Generation), Modified: a.Updated}
+}
+
+// confirmed returns err, once a listing agrees with any "not found". The client
+// gives that for every 404, whoever sent it and whatever is missing.
+func (b *gcsBackend) confirmed(ctx context.Context, key string, err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return cmp.Or(confirm(ctx, b, key, ""), err)
+	}
+	return err
 }
 
 func (b *gcsBackend) stat(ctx context.Context, key string) (obj Object, err error) {
@@ -70,7 +114,7 @@ func (b *gcsBackend) stat(ctx context.Context, key string) (obj Object, err erro
 		}
 		return err
 	})
-	return obj, b.check.explain(ctx, b, key, err)
+	return obj, b.confirmed(ctx, key, err)
 }
 
 func (b *gcsBackend) get(ctx context.Context, key, version string, r Range) (*response, error) {
@@ -87,13 +131,13 @@ func (b *gcsBackend) get(ctx context.Context, key, version string, r Range) (*re
 		return err
 	})
 	if err != nil {
-		return nil, b.check.explain(ctx, b, key, err)
+		return nil, b.confirmed(ctx, key, err)
 	}
 	if reader.Attrs.Decompressed {
 		_ = reader.Close()
 		return nil, errors.New("the store unpacked the object in place of sending it as stored: clear its Content-Encoding")
 	}
-	return &response{reader, reader.Attrs.StartOffset, reader.Attrs.Size, strconv.FormatInt(reader.Attrs.Generation, 10)}, nil
+	return &response{reader, reader.Attrs.StartOffset, reader.Attrs.Size, gcsVersion(reader.Attrs.Generation)}, nil
 }
 
 // put streams an object of any size in one request. Uploading parts in parallel
@@ -105,6 +149,7 @@ func (b *gcsBackend) put(ctx context.Context, key string, content *io.SectionRea
 	}
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
+	var stored *storage.ObjectAttrs
 	err := b.call(func(bucket *storage.BucketHandle) error {
 		object := bucket.Object(key)
 		if ifAbsent {
@@ -118,13 +163,17 @@ func (b *gcsBackend) put(ctx context.Context, key string, content *io.SectionRea
 			_ = w.Close()
 			return err
 		}
-		return cmp.Or(w.Close(), err)
+		err = cmp.Or(w.Close(), err)
+		stored = w.Attrs()
+		return err
 	})
 	switch {
 	case errors.Is(err, ErrChanged):
 		return ErrExists
 	case errors.Is(err, ErrNotFound):
 		return errNoSuchBucket(b.name)
+	case err == nil && (stored == nil || stored.Generation == 0):
+		return errForeign("the reply to a write has no generation")
 	}
 	return err
 }
@@ -157,7 +206,7 @@ func (b *gcsBackend) list(ctx context.Context, q pageQuery) (p page, err error) 
 	}
 	err = b.call(func(bucket *storage.BucketHandle) (err error) {
 		var listed []*storage.ObjectAttrs
-		cursor.token, err = iterator.NewPager(bucket.Objects(ctx, cursor.query), q.limit, cursor.token).NextPage(&listed)
+		cursor.token, err = iterator.NewPager(bucket.Objects(asListing(ctx), cursor.query), q.limit, cursor.token).NextPage(&listed)
 		for _, attrs := range listed {
 			p.objects = append(p.objects, gcsObject(attrs))
 		}

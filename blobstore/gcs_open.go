@@ -1,14 +1,14 @@
 package blobstore
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -24,13 +24,13 @@ type gcsScheme struct{ cloudScheme }
 // open makes no client yet, since finding credentials can take a request.
 func (gcsScheme) open(_ context.Context, s *Store, opts Options) error {
 	params := s.place.params
-	anonymous, err := strconv.ParseBool(cmp.Or(params.Get("anonymous"), "false"))
+	anonymous, err := s.place.flag("anonymous", os.Getenv("STORAGE_EMULATOR_HOST") != "")
 	if err != nil {
-		return fmt.Errorf(`parameter "anonymous": %w`, err)
+		return err
 	}
-	anonymous = anonymous || params.Get("access_id") == "-" || os.Getenv("STORAGE_EMULATOR_HOST") != ""
+	anonymous = anonymous || params.Get("access_id") == "-"
 	for name := range params { // access_id and private_key_path only sign URLs.
-		if !slices.Contains([]string{"anonymous", "access_id", "private_key_path", "universe_domain"}, name) {
+		if !slices.Contains([]string{"anonymous", "access_id", "private_key_path", "universe_domain", "user_project"}, name) {
 			return fmt.Errorf("parameter %q is not supported", name)
 		}
 	}
@@ -47,14 +47,14 @@ func (gcsScheme) open(_ context.Context, s *Store, opts Options) error {
 		}
 		return native, err
 	}
-	s.useCloud(opts, func(bucket string) backend { return &gcsBackend{connect: connect, name: bucket} })
+	s.useCloud(opts, gcsAccount{connect: connect, anonymous: anonymous, userProject: params.Get("user_project")}.bucket)
 	return nil
 }
 
 // dialGCS does not go through gcsblob, which drops the pool for an emulator.
 func dialGCS(pool http.RoundTripper, universe string, anonymous bool) (*storage.Client, error) {
 	ctx := context.Background() // The credentials outlive any one call.
-	httpClient := &http.Client{Transport: singleUseTransport{pool}}
+	httpClient := &http.Client{Transport: singleUseTransport{listingTransport{pool}}}
 	opts := []option.ClientOption{option.WithHTTPClient(httpClient)}
 	if universe != "" {
 		opts = append(opts, option.WithUniverseDomain(universe))
@@ -93,7 +93,7 @@ func (gcsScheme) adopt(s *Store, b *blob.Bucket, opts Options) bool {
 		return errProbe
 	}})
 	connect := func() (*storage.Client, error) { return native, nil }
-	s.useCloud(opts, func(bucket string) backend { return &gcsBackend{connect: connect, name: bucket} })
+	s.useCloud(opts, gcsAccount{connect: connect}.bucket)
 	return true
 }
 
@@ -112,4 +112,40 @@ func (t singleUseTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errors.New("the connection broke")
 	}
 	return t.RoundTripper.RoundTrip(r)
+}
+
+// listingTransport makes a listing under a context from [asListing] name its
+// kind. The GCS client would take any other JSON for an empty bucket.
+type listingTransport struct{ http.RoundTripper }
+
+type listingKey struct{}
+
+var errNotAListing = errors.New("the reply is not a listing")
+
+func asListing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, listingKey{}, true)
+}
+
+func (t listingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Context().Value(listingKey{}) == nil {
+		return t.RoundTripper.RoundTrip(r)
+	}
+	r = r.Clone(r.Context())
+	query := r.URL.Query()
+	query.Set("fields", "kind,"+query.Get("fields"))
+	r.URL.RawQuery = query.Encode()
+	resp, err := t.RoundTripper.RoundTrip(r)
+	if err != nil || resp.StatusCode/100 != 2 {
+		return resp, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.Contains(body, []byte(`"storage#objects"`)) {
+		return nil, errNotAListing
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	return resp, nil
 }

@@ -232,6 +232,10 @@ func (l *listing) take(r fetched) {
 		wanted := key > p.last && key > p.after && (p.before == "" || key < p.before) &&
 			strings.HasPrefix(key, p.prefix) && !strings.HasSuffix(key, "/") && !hasAnyPrefix(key, p.skip)
 		p.last = key
+		if wanted && obj.Version == "" { // Callers would take it for gone.
+			p.done, p.err = true, errForeign("a listed object has no ETag or generation")
+			return
+		}
 		if wanted && !l.full() {
 			obj.Name = key[len(l.store.prefix):]
 			batch = append(batch, obj)

@@ -163,7 +163,7 @@ func describe(ctx context.Context, key, path string, info fs.FileInfo) (Object, 
 		if !info.Mode().IsRegular() && info.Mode()&fs.ModeSymlink == 0 {
 			return Object{}, ErrNotFound
 		}
-		obj := Object{key, info.Size(), fileVersion(info), info.ModTime()}
+		obj := Object{Name: key, Size: info.Size(), Version: fileVersion(info), Modified: info.ModTime()}
 		changed, _ := changeStamp(info)
 		tick := 20 * time.Millisecond
 		if changed.Nanosecond() == 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"gocloud.dev/blob"
@@ -30,6 +31,18 @@ type place struct {
 	root   string       // a local backend's folder, with slashes, ending in one
 	opened *blob.Bucket // a bucket that has no name, such as one in memory
 	params url.Values   // never shown, since they may be secret
+}
+
+// flag returns a parameter that is true or false.
+func (p place) flag(name string, byDefault bool) (bool, error) {
+	if !p.params.Has(name) {
+		return byDefault, nil
+	}
+	on, err := strconv.ParseBool(p.params.Get(name))
+	if err != nil {
+		return false, fmt.Errorf("parameter %q must be true or false", name)
+	}
+	return on, nil
 }
 
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
@@ -70,7 +83,9 @@ func parseLocation(location string) (p place, prefix string, err error) {
 //
 // Credentials come from each cloud's standard chain. The URL parameters of
 // gocloud.dev/blob are honoured, as are AWS_ENDPOINT_URL, which implies
-// path-style addressing, and STORAGE_EMULATOR_HOST.
+// path-style addressing, and STORAGE_EMULATOR_HOST. A public bucket takes
+// ?anonymous=true. A requester-pays bucket takes ?requester_pays=true on S3, and
+// ?user_project=PROJECT on GCS.
 func Open(ctx context.Context, location string, opts *Options) (*Store, error) {
 	p, prefix, err := parseLocation(location)
 	if err != nil {
@@ -95,10 +110,10 @@ func (s *Store) Open(ctx context.Context, location string) (*Store, error) {
 	if p.scheme == s.place.scheme && p.root == "" && location != "mem://" {
 		sameParams := p.params.Encode() == s.place.params.Encode()
 		if p.bucket == s.place.bucket && (sameParams || len(p.params) == 0) {
-			return &Store{client: s.client, backend: s.backend, place: s.place, prefix: prefix}, nil
+			return &Store{client: s.client, backend: s.backend, place: s.place, prefix: prefix, breaker: s.newBreaker()}, nil
 		}
 		if sameParams && s.dial != nil {
-			return &Store{client: s.client, backend: s.dial(p.bucket), place: p, prefix: prefix}, nil
+			return &Store{client: s.client, backend: s.dial(p.bucket), place: p, prefix: prefix, breaker: s.newBreaker()}, nil
 		}
 	}
 	return Open(ctx, location, &s.opts)

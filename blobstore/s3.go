@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,17 +12,19 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 type s3Backend struct {
 	*s3Account
-	name         string
-	bucketRegion atomic.Pointer[string]
-	check        bucketCheck
+	name               string
+	bucketRegion       atomic.Pointer[string]
+	versioned, expires atomic.Bool // as writes have shown
 }
 
 // callS3 makes one request in the bucket's region, and translates its error.
@@ -31,7 +34,6 @@ func callS3[In, Out any](ctx context.Context, b *s3Backend, call func(context.Co
 	if err != nil {
 		return out, b.translate(err, region)
 	}
-	b.check.exists.Store(true)
 	return out, nil
 }
 
@@ -39,7 +41,7 @@ func (b *s3Backend) translate(err error, region string) error {
 	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
 	switch {
-	case strings.Contains(err.Error(), "get identity: "): // The SDK has no type for this.
+	case errors.As(err, new(credentialsError)):
 		return fmt.Errorf("%w: no usable AWS credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or add ?anonymous=true for a public bucket: %w", ErrDenied, err)
 	case unsent:
 		return networkError(err)
@@ -63,12 +65,20 @@ func (b *s3Backend) translate(err error, region string) error {
 		return fmt.Errorf("the bucket may not be in %s: set AWS_REGION to its region: %w", region, err)
 	case code == "NoSuchBucket", code == "InvalidBucketName":
 		return errNoSuchBucket(b.name)
+	case code == "NoSuchKey":
+		return ErrNotFound
+	case status == http.StatusNotFound && reply.Response.Request.Method == http.MethodHead:
+		return ErrNotFound // It has no body to say more, so stat confirms it.
 	case code == "NoSuchUpload":
 		return err
 	case code == "InvalidObjectState":
 		return fmt.Errorf("%w: restore it first: %w", ErrArchived, err)
 	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == "ExpiredToken", code == "InvalidToken":
-		return fmt.Errorf("%w: check that the AWS credentials are current and allow s3:ListBucket and s3:GetObject, and s3:PutObject and s3:DeleteObject to write: %w", ErrDenied, err)
+		if b.anonymous {
+			return errAnonymous(err)
+		}
+		return fmt.Errorf("%w: check that the AWS credentials are current and allow s3:ListBucket and s3:GetObject, and s3:PutObject and s3:DeleteObject to write; "+
+			"a public bucket may need ?anonymous=true, and a requester-pays bucket ?requester_pays=true: %w", ErrDenied, err)
 	}
 	switch code {
 	case "ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "SlowDown", "InternalError", "IncompleteBody", "BadDigest":
@@ -81,15 +91,34 @@ func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`)
 
 // s3Object keeps whole seconds, since only listings give more.
 func s3Object(key string, size *int64, etag *string, modified *time.Time) Object {
-	return Object{key, aws.ToInt64(size), unquote(etag), aws.ToTime(modified).Truncate(time.Second)}
+	return Object{Name: key, Size: aws.ToInt64(size), Version: unquote(etag), Modified: aws.ToTime(modified).Truncate(time.Second)}
+}
+
+// isArchived goes by the class, which does not tell for Intelligent-Tiering's archives.
+func isArchived(o types.Object) bool {
+	cold := o.StorageClass == types.ObjectStorageClassGlacier || o.StorageClass == types.ObjectStorageClassDeepArchive
+	restored := o.RestoreStatus != nil && (o.RestoreStatus.RestoreExpiryDate != nil || !aws.ToBool(o.RestoreStatus.IsRestoreInProgress))
+	return cold && !restored
+}
+
+// isWebPage reports whether a reply is HTML without S3's request id, as a proxy's page is.
+func isWebPage(result middleware.Metadata) bool {
+	reply, ok := awsmiddleware.GetRawResponse(result).(*smithyhttp.Response)
+	return ok && strings.HasPrefix(reply.Header.Get("Content-Type"), "text/html") && reply.Header.Get("X-Amz-Request-Id") == ""
 }
 
 func (b *s3Backend) stat(ctx context.Context, key string) (Object, error) {
 	out, err := callS3(ctx, b, b.client.HeadObject, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
-	if err != nil {
-		return Object{}, b.check.explain(ctx, b, key, err) // A HEAD's 404 has no body to say which.
+	if errors.Is(err, ErrNotFound) {
+		return Object{}, cmp.Or(confirm(ctx, b, key, ""), err)
+	} else if err != nil {
+		return Object{}, err
 	}
-	return s3Object(key, out.ContentLength, out.ETag, out.LastModified), nil
+	obj := s3Object(key, out.ContentLength, out.ETag, out.LastModified)
+	if obj.Version != "" && isWebPage(out.ResultMetadata) {
+		err = confirm(ctx, b, key, obj.Version)
+	}
+	return obj, err
 }
 
 func (b *s3Backend) get(ctx context.Context, key, version string, r Range) (*response, error) {
@@ -115,7 +144,10 @@ func (b *s3Backend) get(ctx context.Context, key, version string, r Range) (*res
 }
 
 func (b *s3Backend) delete(ctx context.Context, key string) error {
-	_, err := callS3(ctx, b, b.client.DeleteObject, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	out, err := callS3(ctx, b, b.client.DeleteObject, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	if err == nil && isWebPage(out.ResultMetadata) {
+		return confirm(ctx, b, key, "")
+	}
 	return err
 }
 
@@ -127,6 +159,7 @@ func (b *s3Backend) list(ctx context.Context, q pageQuery) (page, error) {
 	}
 	// Without the encoding, XML could not carry every key.
 	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &q.prefix, MaxKeys: aws.Int32(int32(q.limit)), EncodingType: types.EncodingTypeUrl}
+	in.OptionalObjectAttributes = []types.OptionalObjectAttributes{types.OptionalObjectAttributesRestoreStatus}
 	if token, ok := q.cursor.(string); ok {
 		in.ContinuationToken = &token
 	} else if q.after != "" {
@@ -140,7 +173,7 @@ func (b *s3Backend) list(ctx context.Context, q pageQuery) (page, error) {
 	}
 	token := aws.ToString(out.NextContinuationToken)
 	if out.IsTruncated == nil || *out.IsTruncated && (token == "" || token == q.cursor) {
-		return page{}, transient{errors.New("the reply is not a whole S3 listing: check the endpoint"), fewAttempts}
+		return page{}, errForeign("the reply is not a whole S3 listing")
 	}
 	p := page{objects: make([]Object, len(out.Contents))}
 	for i, o := range out.Contents {
@@ -151,6 +184,7 @@ func (b *s3Backend) list(ctx context.Context, q pageQuery) (page, error) {
 			}
 		}
 		p.objects[i] = s3Object(key, o.Size, o.ETag, o.LastModified)
+		p.objects[i].Archived = isArchived(o)
 	}
 	if *out.IsTruncated {
 		p.cursor = token

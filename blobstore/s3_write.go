@@ -47,10 +47,26 @@ func (b *s3Backend) put(ctx context.Context, key string, content *io.SectionRead
 	if ifAbsent {
 		in.IfNoneMatch = aws.String("*")
 	}
-	if _, err = callS3(ctx, b, b.client.PutObject, in, opts...); errors.Is(err, ErrChanged) {
+	out, err := callS3(ctx, b, b.client.PutObject, in, opts...)
+	switch {
+	case errors.Is(err, ErrChanged):
 		return ErrExists
+	case err != nil:
+		return err
+	case out.ETag == nil || isWebPage(out.ResultMetadata):
+		return errForeign("the reply to a write is not S3's")
 	}
-	return err
+	if version := aws.ToString(out.VersionId); version != "" && version != "null" {
+		b.versioned.Store(true)
+	}
+	if out.Expiration != nil {
+		b.expires.Store(true)
+	}
+	return nil
+}
+
+func (b *s3Backend) retention() Retention {
+	return Retention{Versioned: b.versioned.Load(), Expires: b.expires.Load()}
 }
 
 func (b *s3Backend) putParts(ctx context.Context, c *client, key string, r io.ReaderAt, size int64) error {
@@ -69,7 +85,7 @@ func (b *s3Backend) putParts(ctx context.Context, c *client, key string, r io.Re
 	parts, err := b.sendParts(ctx, c, key, upload.UploadId, r, size)
 	if err == nil {
 		err = c.do(ctx, func(a *attempt) error {
-			a.watchFor(10 * a.stall) // Joining the parts can take minutes.
+			a.watchFor(10*a.stall, a.stall) // Joining the parts can take minutes.
 			_, err := callS3(a.ctx, b, b.client.CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
 				Bucket: &b.name, Key: &key, UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 			})

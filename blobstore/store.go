@@ -8,9 +8,12 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +27,9 @@ type Object struct {
 	// digest of a local file's times.
 	Version  string
 	Modified time.Time
+	// Archived means that a listing shows the object in an archive and not restored,
+	// so a read would fail with ErrArchived. Some archived objects do not show it.
+	Archived bool
 }
 
 // Range is Length bytes of an object, starting at Offset.
@@ -39,6 +45,8 @@ type Options struct {
 	Concurrency int
 	// NoHedging stops unusually slow reads from being sent a second time.
 	NoHedging bool
+	// Logger is warned while requests are slow or keep failing. The default is silent.
+	Logger *slog.Logger
 }
 
 func (o *Options) withDefaults() Options {
@@ -49,6 +57,7 @@ func (o *Options) withDefaults() Options {
 	if opts.Concurrency <= 0 {
 		opts.Concurrency = 64
 	}
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	return opts
 }
 
@@ -57,14 +66,16 @@ type Store struct {
 	*client
 	backend backend
 	place   place
-	prefix  string // turns a name into the backend's key
-	release func() // nil unless this Store owns connections
+	prefix  string   // turns a name into the backend's key
+	breaker *breaker // its own, so that a healthy index does not hide failing data
+	release func()   // nil unless this Store owns connections
 }
 
 // client is what stores that use one connection pool have in common.
 type client struct {
-	opts  Options
-	slots chan struct{} // holds one value for each request in flight
+	opts   Options
+	slots  chan struct{} // holds one value for each request in flight
+	warned atomic.Pointer[time.Time]
 	// These are set only for S3 and GCS.
 	stall  time.Duration // how long a request may go without progress
 	hedger *hedger
@@ -79,6 +90,7 @@ func newClient(opts Options) *client {
 func (s *Store) useCloud(opts Options, dial func(bucket string) backend) {
 	s.client, s.backend = newClient(opts), dial(s.place.bucket)
 	s.stall, s.dial = stallTimeout, dial
+	s.breaker = s.newBreaker()
 	if !opts.NoHedging {
 		s.hedger = new(hedger)
 	}
@@ -111,7 +123,7 @@ type response struct {
 func (s *Store) Sub(prefix string) *Store {
 	sub := *s
 	sub.prefix += asFolder(prefix)
-	sub.release = nil
+	sub.release, sub.breaker = nil, s.newBreaker()
 	return &sub
 }
 
@@ -122,7 +134,8 @@ func asFolder(prefix string) string {
 	return prefix + "/"
 }
 
-// Stat describes an object. It returns ErrNotFound only if the bucket exists.
+// Stat describes an object. It returns ErrNotFound only if the store itself
+// says so, and the bucket exists.
 func (s *Store) Stat(ctx context.Context, name string) (Object, error) {
 	if name == "" {
 		return Object{}, s.fail("stat", name, errNoName)
@@ -130,6 +143,9 @@ func (s *Store) Stat(ctx context.Context, name string) (Object, error) {
 	var obj Object
 	err := s.do(ctx, func(a *attempt) (err error) {
 		obj, err = s.backend.stat(a.ctx, s.prefix+name)
+		if err == nil && obj.Version == "" {
+			return errForeign("a reply has no ETag or generation")
+		}
 		return err
 	})
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
+
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 )
 
 // partSize is the size of the parts of a large upload.
@@ -33,6 +35,39 @@ func (s *Store) PutFrom(ctx context.Context, name string, r io.ReaderAt, size in
 	return s.fail("write", name, s.put(ctx, name, r, size, false))
 }
 
+// TryPut is [Store.Put] with no retries, for an object that is not worth waiting for.
+func (s *Store) TryPut(ctx context.Context, name string, data []byte) error {
+	if name == "" {
+		return s.fail("write", name, errNoName)
+	}
+	whole := Range{Length: int64(len(data))}
+	err := s.upload(ctx, bytes.NewReader(data), whole, func(ctx context.Context, content *io.SectionReader) error {
+		err := s.backend.put(ctx, s.prefix+name, content, false)
+		if t, ok := errors.AsType[transient](err); ok {
+			return t.error
+		}
+		return err
+	})
+	return s.fail("write", name, err)
+}
+
+// Retention is what a bucket does with objects of its own accord.
+type Retention struct {
+	// Versioned means that replaced and deleted objects are kept as old versions.
+	Versioned bool
+	// Expires means that a lifecycle rule will delete an object that was written.
+	Expires bool
+}
+
+// Retention returns what the replies to writes so far have shown. It makes no
+// request, and so needs no permission. Only S3's replies show anything.
+func (s *Store) Retention() Retention {
+	if b, ok := s.backend.(interface{ retention() Retention }); ok {
+		return b.retention()
+	}
+	return Retention{}
+}
+
 // Create stores data under name only if no object is there. Of any number of
 // processes that race, at most one succeeds and the others get ErrExists.
 //
@@ -49,9 +84,13 @@ func (s *Store) put(ctx context.Context, name string, r io.ReaderAt, size int64,
 	if size < 0 {
 		return fmt.Errorf("invalid size %d", size)
 	}
-	return s.upload(ctx, r, Range{0, size}, func(ctx context.Context, content *io.SectionReader) error {
+	err := s.upload(ctx, r, Range{0, size}, func(ctx context.Context, content *io.SectionReader) error {
 		return s.backend.put(ctx, s.prefix+name, content, ifAbsent)
 	})
+	if errors.As(err, new(anonymousError)) { // Only an index is ever written.
+		return advice.With(advice.MoveIndex, err)
+	}
+	return err
 }
 
 // Delete removes an object, in one request. A missing object is no error.
