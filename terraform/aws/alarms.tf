@@ -38,6 +38,13 @@ locals {
       dimensions  = local.indexer
       above       = 0
     }
+    files-without-keys = {
+      description = "An upload has none of the key or token columns, so no lookup finds its rows. The indexer's log names it."
+      namespace   = "chunkdex"
+      metric      = "FilesWithoutKeys"
+      dimensions  = local.indexer
+      above       = 0
+    }
     deferred-files = {
       description = "An upload is archived, or too large for one invocation. Lookups scan it until `chunkdex refresh` or the maintainer indexes it."
       namespace   = "chunkdex"

@@ -113,3 +113,11 @@ resource "aws_sns_topic_subscription" "uploads" {
 
   depends_on = [aws_sqs_queue_policy.events]
 }
+
+# The indexer ignores the index's own events, but Lambda counts them as a loop through S3, SNS and SQS.
+check "index_is_not_watched" {
+  assert {
+    condition     = var.event_source == "eventbridge" || var.index_bucket != var.data_bucket || !startswith(local.index_prefix, local.data_prefix)
+    error_message = "The index lies in the watched folder, so its writes invoke the indexer, and Lambda's loop detection may drop uploads that share a batch with them. Put the index in another bucket or folder."
+  }
+}

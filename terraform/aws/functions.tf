@@ -34,11 +34,12 @@ resource "aws_lambda_function" "function" {
 
   environment {
     variables = {
-      CHUNKDEX_DATA   = local.data_url
-      CHUNKDEX_INDEX  = local.index_url
-      CHUNKDEX_KEYS   = join(",", var.keys)
-      CHUNKDEX_TOKENS = join(",", var.tokens)
-      GOMEMLIMIT      = "${floor(each.value.memory_mb * 0.85)}MiB"
+      CHUNKDEX_DATA    = local.data_url
+      CHUNKDEX_INDEX   = local.index_url
+      CHUNKDEX_KEYS    = join(",", var.keys)
+      CHUNKDEX_TOKENS  = join(",", var.tokens)
+      CHUNKDEX_TEMP_MB = tostring(floor(each.value.disk_mb * 0.8))
+      GOMEMLIMIT       = "${floor(each.value.memory_mb * 0.85)}MiB"
     }
   }
 

@@ -7,7 +7,9 @@ locals {
   data_prefix  = trim(var.data_prefix, "/") == "" ? "" : "${trim(var.data_prefix, "/")}/"
   index_prefix = trim(var.index_prefix, "/") == "" ? "" : "${trim(var.index_prefix, "/")}/"
 
-  index_bucket     = var.index_bucket == null ? aws_s3_bucket.index[0].bucket : var.index_bucket
+  create_index_bucket = var.create_index_bucket == null ? var.index_bucket == null : var.create_index_bucket
+
+  index_bucket     = local.create_index_bucket ? aws_s3_bucket.index[0].bucket : var.index_bucket
   data_bucket_arn  = "arn:${data.aws_partition.current.partition}:s3:::${var.data_bucket}"
   index_bucket_arn = "arn:${data.aws_partition.current.partition}:s3:::${local.index_bucket}"
 
@@ -20,7 +22,7 @@ locals {
 }
 
 resource "aws_s3_bucket" "index" {
-  count = var.index_bucket == null ? 1 : 0
+  count = local.create_index_bucket ? 1 : 0
 
   bucket_prefix = "${var.name}-index-"
   force_destroy = var.force_destroy_index

@@ -80,6 +80,17 @@ variable "index_bucket" {
   default     = null
 }
 
+variable "create_index_bucket" {
+  description = "Set this to false if index_bucket comes from a resource of the same apply, since a plan cannot then tell whether it is null."
+  type        = bool
+  default     = null
+
+  validation {
+    condition     = var.create_index_bucket != true
+    error_message = "A bucket is made whenever index_bucket is null. Leave this unset, or set it to false."
+  }
+}
+
 variable "index_prefix" {
   description = "The folder of the index in its bucket. The functions may write and delete anything in it."
   type        = string

@@ -35,10 +35,10 @@ resource "google_monitoring_alert_policy" "log" {
   user_labels           = var.labels
 
   conditions {
-    display_name = "A function failed, or a file is unreadable or too large"
+    display_name = "A function failed, or a file is unreadable, too large or has no key column"
 
     condition_matched_log {
-      filter = "resource.type = \"cloud_run_revision\" AND resource.labels.service_name = (\"${var.name}-indexer\" OR \"${var.name}-maintainer\") AND (severity >= ERROR OR jsonPayload.FilesUnreadable > 0 OR jsonPayload.FilesDeferred > 0)"
+      filter = "resource.type = \"cloud_run_revision\" AND resource.labels.service_name = (\"${var.name}-indexer\" OR \"${var.name}-maintainer\") AND (severity >= ERROR OR jsonPayload.FilesUnreadable > 0 OR jsonPayload.FilesDeferred > 0 OR jsonPayload.FilesWithoutKeys > 0)"
     }
   }
 

@@ -1,8 +1,8 @@
 locals {
   archive = "${coalesce(var.archive_dir, "${path.module}/../../dist")}/gcs.zip"
   functions = {
-    indexer    = merge(var.indexer, { entry_point = "Index" })
-    maintainer = merge(var.maintainer, { entry_point = "Maintain", max_instances = 1, concurrency = 1 })
+    indexer    = merge(var.indexer, { entry_point = "Index", merges_at_once = 2 })
+    maintainer = merge(var.maintainer, { entry_point = "Maintain", merges_at_once = 1, max_instances = 1, concurrency = 1 })
   }
   function_urls = { for function, made in google_cloudfunctions2_function.function : function => made.service_config[0].uri }
 }
@@ -29,6 +29,14 @@ resource "google_storage_bucket_object" "source" {
       error_message = "${local.archive} is missing. Run `scripts/build-functions gcp`, or set archive_dir."
     }
   }
+}
+
+# New grants take time to spread, and a build that starts at once cannot fetch its source.
+resource "time_sleep" "builder_grants" {
+  create_duration = "60s"
+  triggers        = { builder = local.members["builder"] }
+
+  depends_on = [google_project_iam_member.builder, google_project_iam_member.builder_sources]
 }
 
 resource "google_cloudfunctions2_function" "function" {
@@ -67,14 +75,14 @@ resource "google_cloudfunctions2_function" "function" {
       CHUNKDEX_KEYS    = join(",", var.keys)
       CHUNKDEX_TOKENS  = join(",", var.tokens)
       CHUNKDEX_TIMEOUT = "${each.value.timeout_seconds}s"
-      # Temporary files count as memory here, so the heap gets less than all of it.
-      GOMEMLIMIT = "${floor(each.value.memory_mb * 0.6)}MiB"
+      # Temporary files count as memory here, so they and the heap each get a share.
+      GOMEMLIMIT       = "${floor(each.value.memory_mb * 0.6)}MiB"
+      CHUNKDEX_TEMP_MB = tostring(floor(each.value.memory_mb * 0.3 / each.value.merges_at_once))
     }
   }
 
   depends_on = [
-    google_project_iam_member.builder,
-    google_project_iam_member.builder_sources,
+    time_sleep.builder_grants,
     google_storage_bucket_iam_member.function_data,
     google_storage_bucket_iam_member.function_index,
   ]

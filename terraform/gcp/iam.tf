@@ -65,8 +65,6 @@ resource "google_service_account_iam_member" "pubsub_tokens" {
   service_account_id = google_service_account.account["invoker"].name
   role               = "roles/iam.serviceAccountTokenCreator"
   member             = local.pubsub_agent
-
-  depends_on = [google_pubsub_topic.topic]
 }
 
 resource "google_project_iam_member" "builder" {

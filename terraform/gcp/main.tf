@@ -21,16 +21,26 @@ locals {
   data_prefix  = trim(var.data_prefix, "/") == "" ? "" : "${trim(var.data_prefix, "/")}/"
   index_prefix = trim(var.index_prefix, "/") == "" ? "" : "${trim(var.index_prefix, "/")}/"
 
-  index_bucket = var.index_bucket == null ? google_storage_bucket.index[0].name : var.index_bucket
+  create_index_bucket = var.create_index_bucket == null ? var.index_bucket == null : var.create_index_bucket
+
+  index_bucket = local.create_index_bucket ? google_storage_bucket.index[0].name : var.index_bucket
   data_url     = "gs://${var.data_bucket}/${replace(replace(urlencode(local.data_prefix), "%2F", "/"), "+", "%20")}"
   index_url    = "gs://${local.index_bucket}/${replace(replace(urlencode(local.index_prefix), "%2F", "/"), "+", "%20")}"
 
   storage_agent = "serviceAccount:${data.google_storage_project_service_account.storage.email_address}"
-  pubsub_agent  = "serviceAccount:service-${data.google_project.current.number}@gcp-sa-pubsub.iam.gserviceaccount.com"
+  pubsub_agent  = time_sleep.pubsub_agent.triggers.member
+}
+
+# Google makes Pub/Sub's account as the service is enabled and used, and refuses it a role until then.
+resource "time_sleep" "pubsub_agent" {
+  create_duration = "60s"
+  triggers        = { member = "serviceAccount:service-${data.google_project.current.number}@gcp-sa-pubsub.iam.gserviceaccount.com" }
+
+  depends_on = [google_pubsub_topic.topic]
 }
 
 resource "google_storage_bucket" "index" {
-  count = var.index_bucket == null ? 1 : 0
+  count = local.create_index_bucket ? 1 : 0
 
   project                     = var.project
   name                        = "${var.name}-index-${data.google_project.current.number}"
@@ -55,7 +65,7 @@ resource "google_storage_bucket" "index" {
 }
 
 resource "google_kms_crypto_key_iam_member" "index" {
-  count = var.index_kms_key == null ? 0 : 1
+  count = var.use_index_kms_key ? 1 : (var.index_kms_key == null ? 0 : 1)
 
   crypto_key_id = var.index_kms_key
   role          = "roles/cloudkms.cryptoKeyEncrypterDecrypter"

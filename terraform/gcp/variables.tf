@@ -63,6 +63,17 @@ variable "index_bucket" {
   default     = null
 }
 
+variable "create_index_bucket" {
+  description = "Set this to false if index_bucket comes from a resource of the same apply, since a plan cannot then tell whether it is null."
+  type        = bool
+  default     = null
+
+  validation {
+    condition     = var.create_index_bucket != true
+    error_message = "A bucket is made whenever index_bucket is null. Leave this unset, or set it to false."
+  }
+}
+
 variable "index_prefix" {
   description = "The folder of the index in its bucket."
   type        = string
@@ -71,6 +82,12 @@ variable "index_prefix" {
 
 variable "force_destroy_index" {
   description = "Let a destroy remove the index bucket made here while it still holds an index."
+  type        = bool
+  default     = false
+}
+
+variable "use_index_kms_key" {
+  description = "Set this to true if index_kms_key comes from a resource of the same apply, since a plan cannot then tell whether it is null."
   type        = bool
   default     = false
 }

@@ -46,6 +46,10 @@ run "defaults" {
     error_message = "The keys do not reach the indexer."
   }
   assert {
+    condition     = aws_lambda_function.function["maintainer"].environment[0].variables.CHUNKDEX_TEMP_MB == "8192"
+    error_message = "A merge could fill the maintainer's disk."
+  }
+  assert {
     condition     = jsondecode(aws_cloudwatch_event_rule.uploads[0].event_pattern).detail.object.key == [{ prefix = "app/" }]
     error_message = "The rule does not keep to the folder."
   }
@@ -140,6 +144,27 @@ run "refuses_an_index_around_the_data" {
   }
 
   expect_failures = [aws_iam_role.function]
+}
+
+run "warns_of_an_index_in_the_watched_folder" {
+  command = plan
+
+  variables {
+    data_prefix                    = ""
+    index_bucket                   = "logs"
+    event_source                   = "bucket"
+    overwrite_bucket_notifications = true
+  }
+
+  expect_failures = [check.index_is_not_watched]
+}
+
+run "plans_with_a_bucket_and_key_of_the_same_apply" {
+  command = plan
+
+  module {
+    source = "./tests/same-apply"
+  }
 }
 
 run "names_a_missing_archive" {

@@ -53,6 +53,14 @@ run "defaults" {
     error_message = "A function does not know when it will be stopped."
   }
   assert {
+    condition     = google_cloudfunctions2_function.function["maintainer"].service_config[0].environment_variables.CHUNKDEX_TEMP_MB == "1228"
+    error_message = "A merge's temporary file could take the maintainer's memory."
+  }
+  assert {
+    condition     = time_sleep.builder_grants.create_duration == "60s"
+    error_message = "The build does not wait for its grants."
+  }
+  assert {
     condition     = var.runtime == "go${join("", regex("(?m)^go (\\d+)\\.(\\d+)", file("../../go.mod")))}"
     error_message = "The default runtime is not the Go version of go.mod."
   }
@@ -84,6 +92,14 @@ run "refuses_an_index_in_the_data_bucket" {
   }
 
   expect_failures = [google_storage_bucket_iam_member.function_index]
+}
+
+run "plans_with_a_bucket_and_key_of_the_same_apply" {
+  command = plan
+
+  module {
+    source = "./tests/same-apply"
+  }
 }
 
 run "names_a_missing_archive" {

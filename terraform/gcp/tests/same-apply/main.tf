@@ -1,0 +1,18 @@
+# The index's bucket and key are unknown until apply, as they are when made beside the module.
+resource "terraform_data" "later" {
+  input = "made-later"
+}
+
+module "chunkdex" {
+  source = "../.."
+
+  data_bucket = "logs"
+  archive_dir = "tests/archives"
+  project     = "example"
+  region      = "europe-west1"
+
+  index_bucket        = terraform_data.later.output
+  create_index_bucket = false
+  index_kms_key       = terraform_data.later.output
+  use_index_kms_key   = true
+}
