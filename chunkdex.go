@@ -41,6 +41,10 @@ type Options struct {
 	// CacheBytes bounds what is kept of the index in memory. The default is 64 MiB.
 	CacheBytes int64
 
+	// TempBytes bounds the size of a merge, which is written to a temporary file
+	// first. A larger one is left undone, except by Purge. The default is no limit.
+	TempBytes int64
+
 	// Concurrency bounds the requests in flight. The default is 64.
 	Concurrency int
 }
@@ -59,7 +63,7 @@ func Open(ctx context.Context, data string, opts *Options) (*Dataset, error) {
 	o := orDefault(opts)
 	d, err := dataset.Open(ctx, data, dataset.Options{
 		Index: o.Index, DataBucket: o.DataBucket, IndexBucket: o.IndexBucket,
-		Logger: o.Logger, CacheBytes: o.CacheBytes, Concurrency: o.Concurrency,
+		Logger: o.Logger, CacheBytes: o.CacheBytes, TempBytes: o.TempBytes, Concurrency: o.Concurrency,
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -30,7 +31,24 @@ func (ds *Dataset) Create(ctx context.Context, def Definition, opts *RefreshOpti
 	if err != nil {
 		return nil, err
 	}
-	return ds.refresh(ctx, m, orDefault(opts))
+	result, err := ds.refresh(ctx, m, orDefault(opts))
+	if err != nil {
+		return nil, err
+	}
+	result.Warnings = append(result.Warnings, retentionWarnings(ds.d.Index.Retention())...)
+	return result, nil
+}
+
+// retentionWarnings tells of the bucket's settings that harm an index.
+func retentionWarnings(r blobstore.Retention) (warnings []string) {
+	if r.Versioned {
+		warnings = append(warnings, advice.Tag("the index's bucket seems to keep old versions, which will pile up and slow its listings "+
+			"unless a lifecycle rule removes noncurrent versions and expired delete markers in its folder", advice.MoveIndex))
+	}
+	if r.Expires {
+		warnings = append(warnings, advice.Tag("a lifecycle rule of the bucket will delete the index's objects", advice.MoveIndex))
+	}
+	return warnings
 }
 
 // Ensure makes the index, and those of def's indexes that have never existed.
@@ -96,6 +114,8 @@ type RefreshResult struct {
 	Indexed int64 // files
 	Removed int64
 	Rows    int64 // in the files that were indexed
+	// WithoutKeys counts the indexed files that have rows, but no key or token column.
+	WithoutKeys int64
 	// Unreadable are all the files that the index now records as not read, or not all
 	// read, and those that this refresh could not read.
 	Unreadable []FileProblem
@@ -132,6 +152,7 @@ func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o Refre
 		return nil, err
 	}
 	result := &RefreshResult{Indexed: done.Indexed, Removed: done.Removed, Rows: done.Rows, Unfinished: done.Unfinished, Warnings: done.Warnings}
+	result.WithoutKeys = done.WithoutKeys
 	err = ds.d.Restarting(ctx, done.Snapshot.Manifest, func(s *dataset.Snapshot) (err error) {
 		result.Version = s.Version
 		if result.Unreadable, err = ds.unreadable(ctx, s); err == nil {

@@ -32,6 +32,9 @@ type IngestResult struct {
 	// Deferred files were too large for the time left, or archived. Lookups
 	// scan them until a refresh has indexed them.
 	Deferred []FileProblem
+	// WithoutKeys counts the indexed files that have rows, but no key or token column.
+	WithoutKeys int
+	Warnings    []string
 	// Failed holds, by name, the files to try again.
 	Failed map[string]error
 	// Conflicts counts the commits that were lost to other writers.
@@ -48,6 +51,7 @@ func (ds *Dataset) Ingest(ctx context.Context, names []string) (*IngestResult, e
 		return nil, err
 	}
 	result := &IngestResult{Version: done.Version, Conflicts: done.Conflicts, Failed: map[string]error{}}
+	result.WithoutKeys, result.Warnings = int(done.WithoutKeys), done.Warnings
 	for _, name := range slices.Sorted(maps.Keys(done.Outcomes)) {
 		switch outcome := done.Outcomes[name]; {
 		case outcome.Err != nil:

@@ -79,10 +79,9 @@ func errAnonymous(err error) error {
 	return anonymousError{fmt.Errorf("%w: the request had no credentials, which serves only to list and read a public bucket: %w", ErrDenied, err)}
 }
 
-// errForeign is for a reply that the store cannot have sent. It says nothing of
-// the object, and above all not that it is gone.
+// errForeign is for a reply that the store cannot have sent.
 func errForeign(what string) error {
-	return transient{fmt.Errorf("%s, so something other than the store may be answering: check the endpoint and any proxy", what), fewAttempts}
+	return transient{fmt.Errorf("%w (%s): check the endpoint and any proxy", ErrForeignReply, what), fewAttempts}
 }
 
 // confirm checks a reply that does not show who sent it against a listing, whose

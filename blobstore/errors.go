@@ -19,6 +19,9 @@ var (
 	ErrNoBucket = errors.New("no such bucket or folder")
 	// ErrArchived means that the object must be restored before it is read.
 	ErrArchived = errors.New("the object is archived")
+	// ErrForeignReply means that a reply is not the store's, but perhaps a proxy's.
+	// It says nothing of the object, and above all not that it is gone.
+	ErrForeignReply = errors.New("something other than the store seems to be answering")
 	// ErrTruncated means that a range passes the object's end.
 	ErrTruncated = errors.New("the range passes the object's end")
 )

@@ -86,7 +86,7 @@ func TestOnlyTheStoreSaysGone(t *testing.T) {
 					errs = append(append(errs, tryReading(t, s)...), s.Put(t.Context(), "b", []byte("b")))
 				}
 				for _, err := range errs {
-					wantError(t, err, nil, "proxy")
+					wantError(t, err, ErrForeignReply, "proxy")
 				}
 			})
 		}
@@ -102,7 +102,7 @@ func TestPageWithAnETagIsNotTheObject(t *testing.T) {
 		return r.Method == http.MethodHead
 	})
 	_, err := s.Stat(t.Context(), "a")
-	wantError(t, err, nil, "proxy")
+	wantError(t, err, ErrForeignReply)
 }
 
 func TestListingShowsArchives(t *testing.T) {

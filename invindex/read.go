@@ -57,6 +57,8 @@ func Blame(objects *blobstore.Store, name string, err error) error {
 		err = ErrMissing
 	case errors.Is(err, blobstore.ErrTruncated):
 		err = wire.Corrupt("it is cut short")
+	case errors.Is(err, blobstore.ErrArchived):
+		err = wire.Corrupt("it has been archived; keep the bucket's lifecycle rules away from the index")
 	}
 	return &ObjectError{URL: objects.URL(name), Err: err}
 }

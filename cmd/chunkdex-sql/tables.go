@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -37,8 +38,9 @@ func openTables(ctx context.Context, tableFlags, indexFlags []string) (tables []
 		return nil, err
 	}
 	var d *dataset.Dataset
+	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	for i, name := range names {
-		if d, err = dataset.Open(ctx, locations[i], dataset.Options{Index: indexes[i], Beside: d}); err != nil {
+		if d, err = dataset.Open(ctx, locations[i], dataset.Options{Index: indexes[i], Beside: d, Logger: logger}); err != nil {
 			return tables, fmt.Errorf("table %s: %w", name, err)
 		}
 		tables = append(tables, sql.Table{Name: name, Dataset: d})

@@ -118,7 +118,7 @@ Work is committed about once a minute and at Ctrl-C, and the next refresh resume
 			return err
 		}
 		if queue != "" {
-			files, err := wait(a, c, "Queueing", func(ctx context.Context) (int, error) { return trigger.Enqueue(ctx, c.ds, queue) })
+			files, err := wait(a, c, "Queueing", func(ctx context.Context) (int, error) { return trigger.Enqueue(ctx, c.ds, c.data, queue) })
 			if err == nil || files > 0 {
 				a.out.line("Queued %s.", count(files, "file"))
 			}

@@ -153,6 +153,9 @@ func (f pinned) Name() string { return f.object.Name }
 func (f pinned) Size() int64  { return f.object.Size }
 
 func (f pinned) check(r wire.Range) error {
+	if f.object.Archived { // The listing says so, and a request would only say it again.
+		return fmt.Errorf("%w: restore it first", blobstore.ErrArchived)
+	}
 	if r.Offset < 0 || r.Length < 0 || r.Length > f.object.Size-r.Offset {
 		return chunks.Faultf("it refers to %d bytes at %d, but has only %d", r.Length, r.Offset, f.object.Size)
 	}

@@ -43,6 +43,8 @@ type Comparison struct {
 	PassedOver func(name, reason string)
 	// Chosen, if set, is told of each file that is part of the dataset and within Only.
 	Chosen func()
+	// Archived, if set, is told of those of them that the listing shows to be archived.
+	Archived func(name string)
 }
 
 // A piece is the listed files whose names are in [from, until).
@@ -164,6 +166,9 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 			}
 			if c.Chosen != nil && c.Only.Allows(object.Name) {
 				c.Chosen()
+			}
+			if c.Archived != nil && object.Archived && c.Only.Allows(object.Name) {
+				c.Archived(object.Name)
 			}
 			p.files = append(p.files, object)
 			sum.Add(1, object.Name, object.Version)

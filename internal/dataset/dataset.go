@@ -30,7 +30,8 @@ type Dataset struct {
 	Segments    *invindex.Store
 	Cache       *cache.Cache
 	Logger      *slog.Logger
-	Concurrency int // files read at once
+	Concurrency int   // files read at once
+	TempBytes   int64 // the largest merge; 0 is no limit
 
 	indexPrefix string // where the index lies within the data, if inside is set
 	inside      bool
@@ -41,7 +42,7 @@ type Options struct {
 	Index                   string
 	DataBucket, IndexBucket *blob.Bucket
 	Logger                  *slog.Logger
-	CacheBytes              int64
+	CacheBytes, TempBytes   int64
 	Concurrency             int
 	// Beside, if set, is a dataset whose credentials and connections are shared where they serve.
 	Beside *Dataset
@@ -49,11 +50,11 @@ type Options struct {
 
 // Open returns the dataset whose files lie at a location. It makes no request.
 func Open(ctx context.Context, location string, opts Options) (_ *Dataset, err error) {
-	if opts.CacheBytes < 0 || opts.Concurrency < 0 {
-		return nil, errors.New("the limits on the cache and on concurrency cannot be negative")
+	if opts.CacheBytes < 0 || opts.TempBytes < 0 || opts.Concurrency < 0 {
+		return nil, errors.New("the limits on the cache, on temporary files and on concurrency cannot be negative")
 	}
-	d := &Dataset{Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Concurrency: cmp.Or(opts.Concurrency, 64)}
-	storeOptions := &blobstore.Options{Concurrency: d.Concurrency}
+	d := &Dataset{Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Concurrency: cmp.Or(opts.Concurrency, 64), TempBytes: opts.TempBytes}
+	storeOptions := &blobstore.Options{Concurrency: d.Concurrency, Logger: d.Logger}
 	switch {
 	case opts.DataBucket != nil:
 		d.Data = blobstore.FromBucket(opts.DataBucket, storeOptions)

@@ -100,15 +100,14 @@ func (s *pendingCommit) lead(ctx context.Context, notes []string) (*manifest.Man
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	m := parent
-	if !parent.Recent.Took(s.note) {
-		var err error
-		if m, err = s.commit(ctx, parent, notes, changes); err != nil {
-			return nil, err
-		}
-	} else {
-		notes = slices.DeleteFunc(notes, func(note string) bool { return !parent.Recent.Took(note) })
+	if parent.Recent.Took(s.note) {
+		s.remove(ctx, slices.DeleteFunc(notes, func(note string) bool { return !parent.Recent.Took(note) }))
+		return parent, nil
 	}
+	return s.commit(ctx, parent, notes, changes)
+}
+
+func (s *pendingCommit) remove(ctx context.Context, notes []string) {
 	var removing errgroup.Group
 	for _, note := range notes {
 		removing.Go(func() error { return s.d.Log.RemoveNote(ctx, note) })
@@ -116,7 +115,6 @@ func (s *pendingCommit) lead(ctx context.Context, notes []string) (*manifest.Man
 	if err := removing.Wait(); err != nil {
 		s.d.Logger.WarnContext(ctx, "a note could not be removed", "error", err)
 	}
-	return m, nil
 }
 
 // read returns a note's change, or nil if it is gone or damaged.
@@ -161,7 +159,8 @@ func (s *pendingCommit) commit(ctx context.Context, parent *manifest.Manifest, n
 	if err := s.mergeSmall(ctx, next); err != nil {
 		s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
 	}
-	if err = s.d.Log.Commit(ctx, parent, next); errors.Is(err, manifest.ErrConflict) {
+	err = s.d.Log.CommitThen(ctx, parent, next, func() { s.remove(ctx, notes) })
+	if errors.Is(err, manifest.ErrConflict) {
 		s.lost++
 	} else if err == nil {
 		s.led = next

@@ -27,6 +27,11 @@ type Ingested struct {
 	Version   int64
 	Outcomes  map[string]Outcome
 	Conflicts int
+	// WithoutKeys counts the scanned files that have no key or token column. Warnings name some.
+	WithoutKeys int64
+	Warnings    []string
+
+	lacking lacking
 }
 
 // Ingest makes the index cover the named files as they are now, whether they
@@ -47,6 +52,7 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 	for _, name := range x.pending() {
 		x.Outcomes[name] = Outcome{Err: err}
 	}
+	x.WithoutKeys, x.Warnings = x.lacking.files, x.lacking.warnings(d)
 	return x, nil
 }
 
@@ -78,7 +84,7 @@ func (x *Ingested) pass(ctx context.Context, d *dataset.Dataset, s *dataset.Snap
 	tasks := func(ctx context.Context) iter.Seq2[task, error] {
 		return syncx.MapInOrder(ctx, d.Concurrency, func(context.Context) iter.Seq2[string, error] { return syncx.Values(names) }, observe)
 	}
-	for c, err := range (&pipeline{d: d, base: s.Manifest}).run(ctx, tasks) {
+	for c, err := range (&pipeline{d: d, base: s.Manifest, lacking: &x.lacking}).run(ctx, tasks) {
 		if err == nil {
 			err = x.commit(ctx, d, max(c.base, s.Version), c)
 		}
@@ -115,7 +121,7 @@ func (x *Ingested) commit(ctx context.Context, d *dataset.Dataset, base int64, c
 	}
 	if err == nil && pending.led != nil {
 		// Only the writer that has just committed tries, so that two do not make the same merge.
-		if segments := afterCommit.pick(ctx, pending.led); segments != nil {
+		if segments := afterCommit.within(d).pick(ctx, pending.led); segments != nil {
 			if _, err := mergeAndCommit(ctx, d, pending.led, segments); err != nil && !errors.Is(err, dataset.ErrStartOver) {
 				d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
 			}

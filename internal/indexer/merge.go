@@ -119,7 +119,7 @@ func Compact(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, p
 		result.Before, result.After = cmp.Or(result.Before, s.Manifest), s.Manifest
 		// On a dataset that is being written there is always more to do, so the merges are counted.
 		for ; result.Merges <= 2*len(result.Before.Segments); result.Merges++ {
-			segments := policy.pick(ctx, result.After)
+			segments := policy.within(d).pick(ctx, result.After)
 			if segments == nil {
 				result.Unfinished = policy.pick(context.WithoutCancel(ctx), result.After) != nil
 				break

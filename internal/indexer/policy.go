@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -51,6 +52,14 @@ var (
 	// Erasing rewrites only what holds something deleted.
 	Erasing = Policy{leftovers: true}
 )
+
+// within returns the policy kept to what d's temporary files may hold, since a merge is written to one first.
+func (p Policy) within(d *dataset.Dataset) Policy {
+	if d.TempBytes > 0 && p != Erasing { // What must be erased is never left undone.
+		p.mostBytes = min(cmp.Or(p.mostBytes, math.MaxInt64), d.TempBytes)
+	}
+	return p
+}
 
 func liveBytes(s *invindex.Segment) int64 {
 	return int64(float64(s.Stored()) * float64(s.Live().Chunks) / float64(s.Counts.Chunks))

@@ -36,6 +36,7 @@ type Progress struct{ Files, TotalFiles, Bytes, TotalBytes int64 }
 type Refreshed struct {
 	Snapshot               *dataset.Snapshot
 	Indexed, Removed, Rows int64
+	WithoutKeys            int64
 	Unfinished             bool
 	Warnings               []string
 	// Unsettled means that some file kept changing, and may still have its old record.
@@ -86,6 +87,7 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 		r.result.Snapshot = d.At(last)
 	}
 	r.result.Warnings = append(r.result.Warnings, r.lacking.warnings(d)...)
+	r.result.WithoutKeys = r.lacking.files
 	return &r.result, nil
 }
 
@@ -170,7 +172,12 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		retried := false
 		for d, err := range r.d.Compare(ctx, comparison) {
 			t := task{object: d.Now, scan: !d.Gone()}
+			// A full refresh asks all the same, since some stores never list an object as restored.
+			t.object.Archived = t.object.Archived && !r.opts.Full
 			if err == nil && d.Same() {
+				if t.object.Archived {
+					continue
+				}
 				deferred := d.Record.State == invindex.Deferred
 				if t.again = budget > 0 && isTooLarge(d.Record.File); t.again {
 					if retried || budget.Seconds() < 1.5*float64(d.Record.Tried) {

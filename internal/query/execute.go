@@ -2,8 +2,10 @@ package query
 
 import (
 	"context"
+	"errors"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 )
 
@@ -32,13 +34,22 @@ type Execution struct {
 
 // Rows gives the matching rows to visitors, on many goroutines.
 func (x *Execution) Rows(ctx context.Context, newVisitor func() Visitor) error {
-	return x.attempts(ctx, func(ctx context.Context, p *Plan) error { return p.readRows(ctx, x, newVisitor) })
+	return unseenFolder(x.attempts(ctx, func(ctx context.Context, p *Plan) error { return p.readRows(ctx, x, newVisitor) }))
 }
 
 // Locate calls visit, from many goroutines, with the chunks that may match. It
 // reads no indexed file; unindexed ones it scans.
 func (x *Execution) Locate(ctx context.Context, visit func(Location) error) error {
-	return x.attempts(ctx, func(ctx context.Context, p *Plan) error { return p.locate(ctx, x, visit) })
+	return unseenFolder(x.attempts(ctx, func(ctx context.Context, p *Plan) error { return p.locate(ctx, x, visit) }))
+}
+
+// unseenFolder makes an answer incomplete for the whole folder if something
+// other than the store answered for its listing or its index.
+func unseenFolder(err error) error {
+	if errors.Is(err, blobstore.ErrForeignReply) {
+		return &IncompleteError{[]dataset.Problem{dataset.NewProblem("", err)}}
+	}
+	return err
 }
 
 // Explain describes the query's plan.

@@ -94,7 +94,7 @@ func (r *run) execute(readPart func(*Part) error, scan func(*reading) error) err
 			r.report(damaged)
 		}
 		for _, object := range unindexed.Scans {
-			if !r.earlier[object.Name] && r.mayScan(object.Name, object.Size) {
+			if !r.earlier[object.Name] && (object.Archived || r.mayScan(object.Name, object.Size)) {
 				f := &reading{object: object}
 				r.start(object.Size, func() error { return r.settle(f, scan(f), 0, scan) })
 			}

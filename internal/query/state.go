@@ -47,6 +47,7 @@ type Changes struct {
 	Differences []dataset.Difference
 	Warnings    []string
 	stale       map[string]bool // recorded files that have changed or gone
+	archived    []string        // in order
 }
 
 // Stale reports whether a file's record is not of the file as it is now.
@@ -203,7 +204,9 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	if len(f.Only) > 0 {
 		notices.PassedOver("", source.NotSelected)
 	}
-	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}) {
+	comparison := dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}
+	comparison.Archived = func(name string) { changes.archived = append(changes.archived, name) }
+	for d, err := range e.Compare(ctx, comparison) {
 		if err != nil {
 			return nil, err
 		}

@@ -60,7 +60,9 @@ func (state *ReadState) Unindexed(ctx context.Context) (*Unindexed, error) {
 			case file.State == invindex.Damaged && state.Usable(r.Segment):
 				c.Damaged = append(c.Damaged, dataset.StoredProblem(&file))
 			default:
-				c.Scans = append(c.Scans, dataset.Object(&file))
+				object := dataset.Object(&file)
+				_, object.Archived = slices.BinarySearch(changes.archived, file.Name)
+				c.Scans = append(c.Scans, object)
 			}
 		}
 	}

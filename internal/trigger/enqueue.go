@@ -5,17 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+	gcaws "gocloud.dev/aws"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex"
@@ -33,13 +35,13 @@ const (
 // take. It returns how many were queued, also with an error; queueing a file twice does no harm.
 //
 // A message names one file, so that files are retried alone and the function's batch size is what
-// bounds its work.
-func Enqueue(ctx context.Context, ds *chunkdex.Dataset, queueURL string) (files int, err error) {
+// bounds its work. Messages are sent as the profile or role that dataURL, where ds was opened, names.
+func Enqueue(ctx context.Context, ds *chunkdex.Dataset, dataURL, queueURL string) (files int, err error) {
 	bucket, prefix := ds.Bucket()
 	if bucket == "" {
 		return 0, advice.With(advice.RefreshHere, errors.New("only files in a bucket can be queued"))
 	}
-	client, err := queueClient(ctx, queueURL)
+	client, err := queueClient(ctx, dataURL, queueURL)
 	if err != nil {
 		return 0, err
 	}
@@ -101,15 +103,25 @@ func send(ctx context.Context, client *sqs.Client, batch *sqs.SendMessageBatchIn
 	}
 }
 
+// identityOf returns the parameters of a data URL that choose AWS credentials.
+func identityOf(dataURL string) url.Values {
+	_, query, _ := strings.Cut(dataURL, "?")
+	params, _ := url.ParseQuery(query) // Opening the dataset has checked them.
+	maps.DeleteFunc(params, func(name string, _ []string) bool {
+		return !strings.HasPrefix(name, "role") && !slices.Contains([]string{"profile", "region", "web_identity_token_file"}, name)
+	})
+	return params
+}
+
 var awsQueueHost = regexp.MustCompile(`^(?:sqs\.([a-z0-9-]+)|([a-z0-9-]+)\.queue)\.amazonaws\.com(?:\.cn)?$`)
 
 // queueClient goes where the URL points. Left alone, the AWS SDK would go to the default region.
-func queueClient(ctx context.Context, queueURL string) (*sqs.Client, error) {
+func queueClient(ctx context.Context, dataURL, queueURL string) (*sqs.Client, error) {
 	u, err := url.Parse(queueURL)
 	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" || len(u.Path) < 2 {
 		return nil, fmt.Errorf("%q is not a queue's URL, such as https://sqs.REGION.amazonaws.com/ACCOUNT/NAME", queueURL)
 	}
-	cfg, err := config.LoadDefaultConfig(ctx)
+	cfg, err := gcaws.V2ConfigFromURLParams(ctx, identityOf(dataURL))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -59,7 +61,7 @@ func TestEnqueue(t *testing.T) {
 		ids = append(ids, fmt.Sprint("id", i))
 		folder.Upload(fmt.Sprintf("a b+c=%d.csv", i), ids[i])
 	}
-	if files, err := Enqueue(t.Context(), h.ds, server.URL+"/1/queue"); files != 25 || len(queue.bodies) != 25 || err != nil {
+	if files, err := Enqueue(t.Context(), h.ds, folder.Data, server.URL+"/1/queue"); files != 25 || len(queue.bodies) != 25 || err != nil {
 		t.Fatalf("reported %d files and sent %d: %v", files, len(queue.bodies), err)
 	}
 	var messages []events.Message
@@ -74,7 +76,7 @@ func TestEnqueue(t *testing.T) {
 	folder.Expect(1, ids...)
 
 	folder.Upload("refused.csv", "x")
-	if _, err := Enqueue(t.Context(), h.ds, server.URL+"/1/queue"); err == nil || !strings.Contains(err.Error(), "queued 0 of 1 files") {
+	if _, err := Enqueue(t.Context(), h.ds, folder.Data, server.URL+"/1/queue"); err == nil || !strings.Contains(err.Error(), "queued 0 of 1 files") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -86,7 +88,7 @@ func TestQueueClientFollowsTheURL(t *testing.T) {
 		"https://eu-west-3.queue.amazonaws.com/1/q": "eu-west-3 ",
 		"http://127.0.0.1:4566/1/q":                 "us-east-1 http://127.0.0.1:4566",
 	} {
-		client, err := queueClient(t.Context(), queue)
+		client, err := queueClient(t.Context(), "s3://b", queue)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +96,28 @@ func TestQueueClientFollowsTheURL(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", queue, got, want)
 		}
 	}
-	if _, err := queueClient(t.Context(), "arn:aws:sqs:us-east-1:1:q"); err == nil {
+	if _, err := queueClient(t.Context(), "s3://b", "arn:aws:sqs:us-east-1:1:q"); err == nil {
 		t.Error("an ARN was taken for a URL")
+	}
+}
+
+func TestQueueClientHasTheDatasIdentity(t *testing.T) {
+	(&storetest.Server{Endpoint: "http://127.0.0.1:4566"}).Setenv(t)
+	file := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(file, []byte("[profile other]\naws_access_key_id = other\naws_secret_access_key = dummy\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("AWS_CONFIG_FILE", file)
+	for data, want := range map[string]string{"s3://b?profile=other&use_path_style=true": "other", "s3://b?anonymous=true": "localdev"} {
+		client, err := queueClient(t.Context(), data, "http://127.0.0.1:4566/1/q")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := client.Options().Credentials.Retrieve(t.Context()); got.AccessKeyID != want {
+			t.Errorf("%s sends as %q, want %q: %v", data, got.AccessKeyID, want, err)
+		}
+	}
+	if got := identityOf("s3://b?role=arn:r&role_external_id=x&endpoint=e").Encode(); got != "role=arn%3Ar&role_external_id=x" {
+		t.Errorf("a role's parameters are %s", got)
 	}
 }

@@ -4,12 +4,15 @@
 package trigger
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -32,7 +35,11 @@ func FromEnv(ctx context.Context, log *slog.Logger) (*Handler, error) {
 	if data == "" {
 		return nil, errors.New("CHUNKDEX_DATA is not set: give the folder to index, such as s3://bucket/prefix/")
 	}
-	ds, err := chunkdex.Open(ctx, data, &chunkdex.Options{Index: os.Getenv("CHUNKDEX_INDEX"), Logger: log})
+	tempMB, err := strconv.ParseUint(cmp.Or(os.Getenv("CHUNKDEX_TEMP_MB"), "0"), 10, 32)
+	if err != nil {
+		return nil, fmt.Errorf("CHUNKDEX_TEMP_MB is %q: give the MiB that a temporary file may take", os.Getenv("CHUNKDEX_TEMP_MB"))
+	}
+	ds, err := chunkdex.Open(ctx, data, &chunkdex.Options{Index: os.Getenv("CHUNKDEX_INDEX"), Logger: log, TempBytes: int64(tempMB) << 20})
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -114,5 +115,57 @@ func TestDeletedIndexStaysDeleted(t *testing.T) {
 func TestColumns(t *testing.T) {
 	if got := columns(" a, b.c ,,"); !slices.Equal(got, []string{"a", "b.c"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestFileWithoutKeysIsReported(t *testing.T) {
+	h, folder := setUp(t)
+	var log strings.Builder
+	h.log = slog.New(slog.NewJSONHandler(&log, nil))
+	t.Setenv("AWS_LAMBDA_FUNCTION_NAME", "indexer")
+	folder.Upload("good.csv", "a")
+	for name, run := range map[string]func(){
+		"announced.csv":   func() { notify(t, h, "log/good.csv", "log/announced.csv") },
+		"unannounced.csv": func() { _ = h.Maintain(t.Context()) },
+	} {
+		log.Reset()
+		folder.Put(name, "user,status\nsecret-value,200\n")
+		run()
+		for _, want := range []string{`"WARN","msg":"some files have none`, "gs://b/log/" + name, `"FilesWithoutKeys":1`, `{"Name":"FilesWithoutKeys"`} {
+			if !strings.Contains(log.String(), want) || strings.Contains(log.String(), "secret-value") {
+				t.Errorf("the log lacks %s, or has a value:\n%s", want, &log)
+			}
+		}
+	}
+}
+
+func TestMaintainerKeepsToItsTemporarySpace(t *testing.T) {
+	_, folder := setUp(t)
+	segments := func(h *Handler) int {
+		result, err := h.ds.Compact(t.Context(), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.SegmentsAfter
+	}
+	t.Setenv("CHUNKDEX_TEMP_MB", "1")
+	limited := restart(t)
+	for file := range 2 { // Each has a segment of most of a megabyte.
+		ids := make([]string, 250_000)
+		for i := range ids {
+			ids[i] = fmt.Sprint(file, "-", i)
+		}
+		folder.Upload(fmt.Sprint(file, ".csv"), ids...)
+		if err := limited.Maintain(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("CHUNKDEX_TEMP_MB", "")
+	if within, without := segments(limited), segments(restart(t)); within != 2 || without != 1 {
+		t.Errorf("there are %d segments within the limit, and %d without", within, without)
+	}
+	t.Setenv("CHUNKDEX_TEMP_MB", "1GB")
+	if _, err := FromEnv(t.Context(), nil); err == nil {
+		t.Error("a limit that is no number was taken")
 	}
 }

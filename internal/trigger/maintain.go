@@ -43,8 +43,9 @@ func (h *Handler) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range result.Warnings {
-		h.log.Warn(warning)
+	h.warn(result.Warnings)
+	if result.WithoutKeys > 0 {
+		h.report("indexed files with no key column", result.Version, count("FilesWithoutKeys", int(result.WithoutKeys)))
 	}
 	// `chunkdex status` names the unreadable files, which would otherwise be logged at every run.
 	h.log.Info("refreshed", "version", result.Version, "indexed", result.Indexed, "removed", result.Removed,

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 )
 
 // A figure is a field of a log record that CloudWatch also keeps as a metric.
@@ -33,6 +34,17 @@ func (h *Handler) report(message string, version int64, figures ...figure) {
 	h.log.Info(message, fields...)
 }
 
+// warn logs the library's warnings, each with the code of its remedy if it has one.
+func (h *Handler) warn(warnings []string) {
+	for _, warning := range warnings {
+		if message, code := advice.Untag(warning); code != "" {
+			h.log.Warn(message, "advice", code)
+		} else {
+			h.log.Warn(message)
+		}
+	}
+}
+
 func (h *Handler) reportIngest(result *chunkdex.IngestResult, changed map[string]time.Time, failures int) {
 	for _, p := range result.Unreadable {
 		h.log.Warn("a file is unreadable", "file", p.URI, "reason", p.Reason)
@@ -40,11 +52,13 @@ func (h *Handler) reportIngest(result *chunkdex.IngestResult, changed map[string
 	for _, p := range result.Deferred {
 		h.log.Warn("a file is left to a refresh", "file", p.URI, "reason", p.Reason)
 	}
+	h.warn(result.Warnings)
 	figures := []figure{
 		count("FilesIndexed", result.Indexed),
 		count("FilesRemoved", result.Removed),
 		count("FilesUnreadable", len(result.Unreadable)),
 		count("FilesDeferred", len(result.Deferred)),
+		count("FilesWithoutKeys", result.WithoutKeys),
 		count("Conflicts", result.Conflicts),
 		count("Failures", failures),
 	}

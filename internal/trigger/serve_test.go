@@ -159,3 +159,36 @@ func TestWaitingRequestsShareACommit(t *testing.T) {
 		})
 	}
 }
+
+func TestBodiesShareALimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hook := &webhook{ctx: t.Context(), running: make(chan struct{}, 1)}
+		hook.index = func(_ context.Context, messages []events.Message) []error { return make([]error, len(messages)) }
+		padding, finish := strings.Repeat(" ", 5<<20), make(chan struct{})
+		post := func() *httptest.ResponseRecorder {
+			rest, sender := io.Pipe()
+			go func() { <-finish; _ = sender.Close() }()
+			reply := httptest.NewRecorder()
+			body := io.MultiReader(strings.NewReader(events.Encode("b", "a")), strings.NewReader(padding), rest)
+			go hook.ServeHTTP(reply, httptest.NewRequest("POST", "/events", body))
+			synctest.Wait()
+			return reply
+		}
+		var replies []*httptest.ResponseRecorder
+		for range 20 {
+			replies = append(replies, post())
+		}
+		if held := hook.held.Load(); held > maxBodies {
+			t.Errorf("waiting senders hold %d bytes", held)
+		}
+		close(finish)
+		synctest.Wait()
+		codes := map[int]int{}
+		for _, reply := range replies {
+			codes[reply.Code]++
+		}
+		if codes[200] != 12 || codes[503] != 8 || hook.held.Load() != 0 || post().Code != 200 {
+			t.Errorf("the replies were %v, and %d bytes are still held", codes, hook.held.Load())
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
@@ -15,13 +16,18 @@ import (
 const (
 	// maxBody is Lambda's limit on a payload, so whatever a function takes, a webhook does.
 	maxBody = 6 << 20
+	// maxBodies bounds the bytes of all the requests that have not been answered.
+	maxBodies = 64 << 20
 	// maxRunning is above one so that a large file does not hold up every other.
 	maxRunning = 2
 	// maxBatch bounds the messages that share one commit, and so one deadline.
 	maxBatch = 1000
 )
 
-var errBusy = errors.New("earlier events are still being indexed")
+var (
+	errBusy = errors.New("earlier events are still being indexed")
+	errFull = errors.New("other requests have taken all the room for bodies")
+)
 
 // Webhook takes notifications over HTTP, and answers 200 only once a manifest covers them. Requests
 // that arrive while it is busy share one commit.
@@ -37,6 +43,7 @@ type webhook struct {
 	timeout time.Duration
 	index   func(context.Context, []events.Message) []error
 	running chan struct{}
+	held    atomic.Int64 // bytes, of maxBodies
 
 	mu      sync.Mutex
 	waiting *batch
@@ -49,7 +56,13 @@ type batch struct {
 }
 
 func (hook *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	counted := &countedBody{Reader: http.MaxBytesReader(w, r.Body, maxBody), total: &hook.held}
+	defer counted.release()
+	body, err := io.ReadAll(counted)
+	if errors.Is(err, errFull) {
+		http.Error(w, "send this again: "+err.Error(), http.StatusServiceUnavailable)
+		return
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, fmt.Sprintf("the body is over %d MiB", maxBody>>20), http.StatusRequestEntityTooLarge)
 		return
@@ -64,6 +77,25 @@ func (hook *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "send this again: "+err.Error(), http.StatusServiceUnavailable)
 	}
 }
+
+// A countedBody adds its bytes to a total as they arrive, so that a sender
+// takes no room by only announcing a length.
+type countedBody struct {
+	io.Reader
+	total *atomic.Int64
+	own   int64
+}
+
+func (b *countedBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	b.own += int64(n)
+	if n > 0 && b.total.Add(int64(n)) > maxBodies {
+		return n, errFull
+	}
+	return n, err
+}
+
+func (b *countedBody) release() { b.total.Add(-b.own) }
 
 // submit adds messages to the waiting batch. The request that starts a batch runs it.
 func (hook *webhook) submit(messages []events.Message) error {

@@ -66,9 +66,6 @@ func fromSNS(message json.RawMessage, depth int) ([]Object, error) {
 	if err := json.Unmarshal(message, &text); err != nil {
 		return nil, fmt.Errorf("reading an SNS message: %w", err)
 	}
-	if text == "CloudTrail validation message." {
-		return nil, nil
-	}
 	return unwrap([]byte(text), depth)
 }
 

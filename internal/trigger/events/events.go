@@ -5,6 +5,7 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -79,7 +80,14 @@ type envelope struct {
 	Deleted timestamp `json:"timeDeleted"`
 }
 
+// cloudTrailTest is what CloudTrail sends when a trail is set up. It is the one notification that
+// is not JSON, and with raw delivery it comes in no envelope.
+const cloudTrailTest = "CloudTrail validation message."
+
 func parse(payload []byte) (*envelope, error) {
+	if string(bytes.TrimSpace(payload)) == cloudTrailTest {
+		return &envelope{Records: []record{}}, nil
+	}
 	var e envelope
 	if err := json.Unmarshal(payload, &e); err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnknown, err)

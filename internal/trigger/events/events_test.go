@@ -151,3 +151,15 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestCloudTrailsTestMessageByRawDelivery(t *testing.T) {
+	for _, payload := range []string{
+		`{"Records":[{"messageId":"1","eventSource":"aws:sqs","body":"CloudTrail validation message."}]}`,
+		"CloudTrail validation message.\n",
+	} {
+		messages, err := Decode([]byte(payload))
+		if err != nil || len(messages) != 1 || messages[0].Err != nil || len(messages[0].Objects) > 0 {
+			t.Errorf("%s gave %+v, %v", payload, messages, err)
+		}
+	}
+}
