@@ -15,7 +15,7 @@ func TestFormatVersion1ServesItsView(t *testing.T) {
 	bucket := must(faulty.Load(t.Context(), os.DirFS("../../testdata/format-v1"))).Bucket(nil)
 	s := must(NewSession([]Table{{"t", must(dataset.Open(t.Context(), "", dataset.Options{DataBucket: bucket}))}}, Options{}))
 	defer s.close()
-	l := &lake{T: t}
+	l := &lake{TB: t}
 	const query = "SELECT kind, count(*), sum(n) FROM t GROUP BY kind"
 	says(t, l.rows(s, query), `["even",201,40210] ["odd",200,40000]`)
 	says(t, l.explain(s, query), "view totals: used")

@@ -38,12 +38,12 @@ func must[T any](v T, err error) T {
 
 // A lake is a folder in which each subfolder is a table.
 type lake struct {
-	*testing.T
+	testing.TB
 	dir   string
 	plain *duck.DB // the oracle
 }
 
-func newLake(t *testing.T) *lake {
+func newLake(t testing.TB) *lake {
 	l := &lake{t, t.TempDir(), must(duck.Open(t.Context()))}
 	t.Cleanup(l.plain.Close)
 	return l

@@ -17,7 +17,7 @@ import (
 )
 
 // shop has 4,000 sales in 40 chunks, strewn over 2,000 users in 20.
-func shop(t *testing.T) *lake {
+func shop(t testing.TB) *lake {
 	l := newLake(t)
 	l.parquet("users/a.parquet", "SELECT i AS id, 'u' || i * 7 % 2000 AS name, i % 5 AS tier FROM range(2000) t(i)")
 	l.parquet("sales/a.parquet", "SELECT i AS id, i * 31 % 2000 AS buyer, (i % 997 / 7)::DECIMAL(9, 2) AS price, 'k' || i % 3 AS kind FROM range(4000) t(i)")

@@ -13,7 +13,7 @@ import (
 
 func TestTPCH(t *testing.T) {
 	const scale = 0.01
-	l := &lake{T: t, dir: t.TempDir()}
+	l := &lake{TB: t, dir: t.TempDir()}
 	check(t, tpch.Generate(t.Context(), l.dir, scale))
 	l.plain = must(tpch.Plain(t.Context(), l.dir))
 	defer l.plain.Close()

@@ -268,7 +268,7 @@ func likelyViews(indexes []manifest.Index, statement string) (objects []manifest
 	return objects
 }
 
-// useView rewrites one part of q, or says why it does not.
+// useView rewrites the outermost parts of q that a view answers, or says why there is none.
 func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (whyNot string, err error) {
 	analysis := q.Analyze(s.catalog)
 	if len(analysis.Scans) == 0 {
@@ -281,7 +281,7 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 	if v.draft == nil {
 		v.draft = syntax.DraftView(definition, s.catalog)
 	}
-	if match, whyNot := analysis.Match(v.draft); match == nil {
+	if matches, whyNot := analysis.Matches(v.draft); matches == nil {
 		return whyNot, nil
 	}
 	if err := v.checkRanges(); err != nil {
@@ -298,14 +298,23 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 			return "", unfit(err)
 		}
 	}
-	match, whyNot := analysis.Match(v.layout)
-	if match == nil {
-		return whyNot, nil
-	}
-	if v.size() > cheapView {
-		if direct, err := s.bytesRead(ctx, match.Scans); err != nil || direct < v.size() {
-			return fmt.Sprintf("it has %d bytes, and the tables' own indexes lead to only %d", v.size(), direct), err
+	matches, whyNot := analysis.Matches(v.layout)
+	var cheaper []*syntax.Match
+	for _, match := range matches {
+		direct := v.size()
+		if v.size() > cheapView {
+			if direct, err = s.bytesRead(ctx, match.Scans); err != nil {
+				return "", err
+			}
 		}
+		if direct < v.size() {
+			whyNot = fmt.Sprintf("it has %d bytes, and the tables' own indexes lead to only %d", v.size(), direct)
+		} else {
+			cheaper = append(cheaper, match)
+		}
+	}
+	if cheaper == nil {
+		return whyNot, nil
 	}
 	if err := fetch(); err != nil {
 		return "", err
@@ -314,7 +323,9 @@ func (s *Session) useView(ctx context.Context, q *syntax.Query, v *storedView) (
 	if err != nil {
 		return "", unfit(err)
 	}
-	match.Apply(stored)
+	for _, match := range cheaper {
+		match.Apply(stored)
+	}
 	return "", nil
 }
 

@@ -198,3 +198,17 @@ func TestALargeViewLosesToZoneMaps(t *testing.T) {
 	says(t, l.explain(s, "SELECT max(h) FROM t WHERE i = 5"), "view v: not used: it has", "reads 1 of")
 	says(t, l.explain(s, "SELECT max(h) FROM t WHERE i > 5"), "view v: used")
 }
+
+func TestAViewServesManyPartsOfOneQuery(t *testing.T) {
+	l := shop(t)
+	l.exec("CREATE MATERIALIZED VIEW v AS SELECT kind, buyer, sum(price) FROM sales GROUP BY ALL")
+	s := l.session(Options{})
+	for _, query := range []string{
+		"SELECT " + repeated(30, "(SELECT sum(price) FROM sales WHERE buyer = #)", ", "),
+		"SELECT " + repeated(30, "sum(price)", " + ") + " FROM sales GROUP BY kind",
+		"SELECT kind, sum(price), (SELECT sum(price) FROM sales) FROM sales GROUP BY kind",
+	} {
+		l.agree(query, s)
+		says(t, l.explain(s, query), "view v: used", "table sales: not read")
+	}
+}

@@ -20,11 +20,11 @@ type Pair struct {
 // Pairs returns the scans that are joined by equalities. Of those of one SELECT, only one can be divided.
 func (a *Analysis) Pairs() (pairs []*Pair) {
 	for _, b := range a.blocks {
-		if b.from == nil || b.obscure || b.unnamed(a.query.root) || b.merged != nil || !b.from.innerOnly() || some(b.all(), readsNames) {
+		if len(b.relations) < 2 || b.obscure || b.unnamed(a.query.root) || b.merged != nil || !b.from.innerOnly() || some(b.all(), readsNames) {
 			continue
 		}
 		first := len(pairs)
-		for _, condition := range (labels{}).source(b).conditions {
+		for _, condition := range labelled(nil).source(b).conditions {
 			left, right := bindingOf(condition.child("left")), bindingOf(condition.child("right"))
 			if condition.text("type") != "COMPARE_EQUAL" || !a.divisible(b, left) || !a.divisible(b, right) || left.relation == right.relation {
 				continue
@@ -57,7 +57,7 @@ func (a *Analysis) divisible(b *block, column *binding) bool {
 		return false
 	}
 	r := column.relation
-	return !r.scan.Wildcard && !slices.ContainsFunc(r.columns, func(name string) bool { return slices.Contains(a.loose, fold(name)) })
+	return !r.scan.Wildcard && !slices.ContainsFunc(r.columns, func(name string) bool { return a.loose[fold(name)] })
 }
 
 // Divide replaces the two scans with the union of their parts' joins. Each of
@@ -95,7 +95,7 @@ func (p *Pair) Divide(parts func() [][2]int) bool {
 			from = product(from, r.node)
 		}
 	}
-	b.node["from_table"], b.node["where_clause"] = from, allOf(labels{}.source(b).conditions)
+	b.node["from_table"], b.node["where_clause"] = from, allOf(labelled(nil).source(b).conditions)
 	for query := range b.all() {
 		for _, item := range query.nodes("select_list") {
 			if names := item.texts("column_names"); item.text("alias") == "" && bindingOf(item) != nil && places[bindingOf(item).relation] != nil {

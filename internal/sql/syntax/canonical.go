@@ -18,9 +18,33 @@ const unknown = "\x00"
 
 func understood(form string) bool { return !strings.Contains(form, unknown) }
 
+// digest stands for a form, so that a form's length does not grow with the depth of its expression.
+func digest(form string) string {
+	switch {
+	case !understood(form):
+		return unknown
+	case len(form) <= 2*sha256.Size:
+		return form
+	}
+	return fmt.Sprintf("#%x", sha256.Sum256([]byte(form)))
+}
+
 // labels name the relations in sight. Expressions with one canonical form have one
 // meaning, whatever their aliases and the order of their terms.
-type labels map[*relation]string
+type labels struct {
+	names map[*relation]string
+	// expression returns a canonical form.
+	expression func(node) string
+	// isScalar reports whether an expression is surely not a list. Of lists, + is concatenation.
+	isScalar func(node) bool
+}
+
+// labelled takes names that do not change afterwards.
+func labelled(names map[*relation]string) *labels {
+	l := &labels{names: names, isScalar: remembered(isScalar)}
+	l.expression = remembered(func(n node, _ func(node) string) string { return digest(l.spell(n)) })
+	return l
+}
 
 // signature says what a relation holds.
 func (r *relation) signature() string {
@@ -34,27 +58,26 @@ func (r *relation) signature() string {
 	return unknown
 }
 
-// signature is worked out once, and is a digest, since a chain of common table
-// expressions would otherwise double the work and the length at each link.
+// signature is the block's canonical form, which is worked out once.
 func (b *block) signature() string {
 	if b.digest == "" {
 		b.digest = unknown
-		if form := (labels{}).query(b); understood(form) {
-			b.digest = fmt.Sprintf("%x", sha256.Sum256([]byte(form)))
-		}
+		b.digest = digest(labelled(nil).query(b))
 	}
 	return b.digest
 }
 
 // with adds labels for a block's relations. Those that hold the same are told apart by their order.
-func (l labels) with(relations []*relation) labels {
-	inner, signatures := maps.Clone(l), signaturesOf(relations)
+func (l *labels) with(relations []*relation) *labels {
+	names, signatures := map[*relation]string{}, signaturesOf(relations)
+	maps.Copy(names, l.names)
 	sorted, seen := slices.Sorted(slices.Values(signatures)), map[string]int{}
 	for i, r := range relations {
-		inner[r] = fmt.Sprint("r", len(l)+slices.Index(sorted, signatures[i])+seen[signatures[i]])
+		first, _ := slices.BinarySearch(sorted, signatures[i])
+		names[r] = fmt.Sprint("r", len(l.names)+first+seen[signatures[i]])
 		seen[signatures[i]]++
 	}
-	return inner
+	return labelled(names)
 }
 
 func signaturesOf(relations []*relation) (signatures []string) {
@@ -70,14 +93,14 @@ func set(name string, parts ...string) string {
 	return group(name, slices.Sorted(slices.Values(parts))...)
 }
 
-func (l labels) each(nodes []node) (forms []string) {
+func (l *labels) each(nodes []node) (forms []string) {
 	for _, n := range nodes {
 		forms = append(forms, l.expression(n))
 	}
 	return forms
 }
 
-func (l labels) expression(n node) string {
+func (l *labels) spell(n node) string {
 	kind, arguments := n.text("type"), n.arguments()
 	comparison, compares := comparisons[kind]
 	switch b := bindingOf(n); {
@@ -87,8 +110,8 @@ func (l labels) expression(n node) string {
 		return l.query(blockOf(n))
 	case b != nil && b.item != nil:
 		return l.expression(b.item)
-	case b != nil && l[b.relation] != "":
-		return fmt.Sprintf("%s.%d%q", l[b.relation], b.column, b.members)
+	case b != nil && l.names[b.relation] != "":
+		return fmt.Sprintf("%s.%d%q", l.names[b.relation], b.column, b.members)
 	case n.is("COLUMN_REF") || n.is("STAR") || n.is("POSITIONAL_REFERENCE") || isMethod(n) || readsNames(n):
 		return unknown
 	case n.is("CONJUNCTION"):
@@ -99,7 +122,7 @@ func (l labels) expression(n node) string {
 	case kind == "COMPARE_IN":
 		forms := l.each(n.nodes("children"))
 		return group(kind, forms[0], set("", forms[1:]...))
-	case (n.function() == "+" || n.function() == "*") && len(arguments) == 2 && isScalar(n):
+	case (n.function() == "+" || n.function() == "*") && len(arguments) == 2 && l.isScalar(n):
 		return set(n.function(), l.each(arguments)...)
 	case n.is("FUNCTION") && n.function() == "count" && !n.flag("distinct") && len(arguments) == 1 && arguments[0].child("literal").text("kind") == "INTEGER":
 		return l.expression(recalled(n, "count_star"))
@@ -117,8 +140,7 @@ func (l labels) expression(n node) string {
 	return group("", parts...)
 }
 
-// isScalar reports whether an expression is surely not a list. Of lists, + is concatenation.
-func isScalar(n node) bool {
+func isScalar(n node, isScalar func(node) bool) bool {
 	if b := bindingOf(n); b != nil && b.item != nil {
 		return isScalar(b.item)
 	}
@@ -127,9 +149,7 @@ func isScalar(n node) bool {
 	}
 	switch n.function() {
 	case "+":
-		arguments := n.arguments()
-		slices.Reverse(arguments) // a long sum is deep on its left
-		return slices.ContainsFunc(arguments, isScalar)
+		return slices.ContainsFunc(n.arguments(), isScalar)
 	case "-", "*", "/", "//", "%", "sum", "avg", "count", "count_star":
 		return true
 	}
@@ -137,7 +157,7 @@ func isScalar(n node) bool {
 	return kind == "INTEGER" || kind == "NUMERIC"
 }
 
-func (l labels) member(member any) string {
+func (l *labels) member(member any) string {
 	switch member := member.(type) {
 	case node:
 		return l.expression(member)
@@ -165,30 +185,29 @@ type shape struct {
 	conditions []node
 }
 
-func (l labels) shape(r *relation) (s shape) {
+func (l *labels) shape(r *relation) (s shape) {
 	if r.left == nil {
-		return shape{parts: []string{l[r] + r.signature()}}
+		return shape{parts: []string{l.names[r] + r.signature()}}
 	}
 	left, right := l.shape(r.left), l.shape(r.right)
-	sides := []string{l.shapeForm(left), l.shapeForm(right)}
 	switch kind, join := r.text("ref_type"), r.text("join_type"); {
 	case kind != "REGULAR" && kind != "CROSS" || r.child("sample") != nil || r.alias != "":
 		s.parts = []string{unknown}
 	case join == "INNER":
 		s = shape{slices.Concat(left.parts, right.parts), slices.Concat(left.conditions, right.conditions, r.on)}
 	case join == "RIGHT":
-		s.parts = []string{group("LEFT", sides[1], sides[0], set("", l.each(r.on)...))}
+		s.parts = []string{group("LEFT", l.shapeForm(right), l.shapeForm(left), set("", l.each(r.on)...))}
 	default:
-		s.parts = []string{group(join, sides[0], sides[1], set("", l.each(r.on)...))}
+		s.parts = []string{group(join, l.shapeForm(left), l.shapeForm(right), set("", l.each(r.on)...))}
 	}
 	return s
 }
 
-func (l labels) shapeForm(s shape) string {
-	return set("from", s.parts...) + set("where", l.each(s.conditions)...)
+func (l *labels) shapeForm(s shape) string {
+	return digest(set("from", s.parts...) + set("where", l.each(s.conditions)...))
 }
 
-func (l labels) source(b *block) shape {
+func (l *labels) source(b *block) shape {
 	s := l.shape(b.from)
 	if s.conditions = slices.Concat(s.conditions, conjuncts(b.child("where_clause"))); b.child("sample") != nil {
 		s.parts = []string{unknown}
@@ -205,8 +224,14 @@ func (b *block) groups() (groups []node) {
 		}
 		groups = append(groups, n)
 	}
+	aggregates := remembered(func(n node, aggregates func(node) bool) bool {
+		if alias := bindingOf(n); alias != nil && alias.item != nil {
+			return aggregates(alias.item)
+		}
+		return isAggregate(n) || !n.isQuery() && some(n.children, aggregates)
+	})
 	for _, o := range b.outputs {
-		if b.groupsByAll() && hasColumn(o.expression) && !some(spelt(o.expression).own(), isAggregate) {
+		if b.groupsByAll() && hasColumn(o.expression) && !aggregates(o.expression) {
 			groups = append(groups, o.expression)
 		}
 	}
@@ -215,29 +240,28 @@ func (b *block) groups() (groups []node) {
 
 func (b *block) groupsByAll() bool { return b.text("aggregate_handling") == "FORCE_AGGREGATES" }
 
-// takes reports whether an expression uses a column of the block's own rows.
-func (b *block) takes(n node) bool {
-	return some(n.all(), func(n node) bool {
-		column := bindingOf(n)
-		return column != nil && (column.item == nil && column.relation.owner == b || column.item != nil && b.takes(column.item))
-	})
-}
-
 // vague reports whether groups and aggregates may be wrong about the block. ALL leaves
 // out the items that take none of its columns, and a subquery may aggregate its rows.
 func (b *block) vague() bool {
+	// takes reports whether an expression uses a column of the block's own rows.
+	takes := remembered(func(n node, takes func(node) bool) bool {
+		if column := bindingOf(n); column != nil {
+			return column.item == nil && column.relation.owner == b || column.item != nil && takes(column.item)
+		}
+		return some(n.children, takes)
+	})
 	if groups := b.groups(); b.groupsByAll() &&
-		(groups == nil && !some(b.afterGrouping().own(), isAggregate) || slices.ContainsFunc(groups, func(n node) bool { return !b.takes(n) })) {
+		(groups == nil && !some(b.afterGrouping().own(), isAggregate) || slices.ContainsFunc(groups, func(n node) bool { return !takes(n) })) {
 		return true
 	}
 	return some(b.afterGrouping().own(), func(query node) bool {
-		return query.isQuery() && some(query.all(), func(n node) bool { return isAggregate(n) && b.takes(n) })
+		return query.isQuery() && some(query.all(), func(n node) bool { return isAggregate(n) && takes(n) })
 	})
 }
 
 func hasColumn(n node) bool { return some(n.all(), ofClass("COLUMN_REF")) }
 
-func (l labels) query(b *block) string {
+func (l *labels) query(b *block) string {
 	switch {
 	case b == nil || b.outputs == nil || b.vague():
 		return unknown

@@ -103,17 +103,14 @@ func (b *block) constrain(outer []condition) {
 	}
 	if outer == nil {
 		b.from.constrain(conditionsOf(conjuncts(b.child("where_clause"))), true)
-	} else if b.transparent() {
+	} else if b.transparent {
 		b.from.constrain(outer, false)
 	}
 }
 
-// transparent reports whether a filter on columns that the block passes on may come before it.
-func (b *block) transparent() bool {
-	if modifier(b.node, "LIMIT") != nil || len(modifier(b.node, "DISTINCT").list("distinct_on_targets")) > 0 || len(b.list("group_sets")) > 1 {
-		return false
-	}
-	return !some(b.all(), func(n node) bool { return n.is("WINDOW") || n.is("COLLATE") })
+// choosesRows reports whether filtering the block's input could bring other rows into its result.
+func (b *block) choosesRows() bool {
+	return modifier(b.node, "LIMIT") != nil || len(modifier(b.node, "DISTINCT").list("distinct_on_targets")) > 0 || len(b.list("group_sets")) > 1
 }
 
 // constrain passes conditions down and, with own, those of the joins on the way.

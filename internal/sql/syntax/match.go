@@ -3,7 +3,9 @@
 package syntax
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -20,48 +22,51 @@ type Match struct {
 	rebuilt node
 }
 
-// Match finds a part of the query that the view can answer, the outermost
-// first, or says why there is none.
-func (a *Analysis) Match(v *View) (m *Match, whyNot string) {
+// Matches finds the outermost parts of the query that the view can answer, or says why there is none.
+func (a *Analysis) Matches(v *View) (matches []*Match, whyNot string) {
 	whyNot = "no part of the query selects from just its tables"
 	if v.whole {
 		whyNot = "it serves only its own query"
 	}
+	answered := map[*block]bool{}
 	for _, b := range slices.Backward(a.blocks) {
 		var rebuilt node
 		reason := ""
-		if v.whole {
+		switch {
+		case answered[b]:
+		case v.whole:
 			rebuilt = v.replace(b)
-		} else {
+		default:
 			rebuilt, reason = v.rebuild(b)
 		}
-		if rebuilt != nil {
-			return &Match{Scans: b.scans(), block: b, rebuilt: rebuilt}, ""
-		}
-		if reason != "" {
-			whyNot = reason
-		}
-	}
-	return nil, whyNot
-}
-
-func (b *block) scans() (scans []*Scan) {
-	for n := range b.all() {
-		inner := blockOf(n)
-		if inner == nil {
+		if whyNot = cmp.Or(reason, whyNot); rebuilt == nil {
 			continue
 		}
-		for _, r := range inner.relations {
-			if r.scan != nil {
-				scans = append(scans, r.scan)
+		m := &Match{block: b, rebuilt: rebuilt}
+		for inner := range b.within {
+			answered[inner] = true
+			for _, r := range inner.relations {
+				if r.scan != nil {
+					m.Scans = append(m.Scans, r.scan)
+				}
 			}
 		}
+		matches = append(matches, m)
 	}
-	return scans
+	return matches, whyNot
+}
+
+// within yields the block and those inside it.
+func (b *block) within(yield func(*block) bool) {
+	for n := range b.all() {
+		if inner := blockOf(n); inner != nil && !yield(inner) {
+			return
+		}
+	}
 }
 
 // Apply rewrites the query to read the view's stored columns from a query that
-// gives them. The analysis is then out of date.
+// gives them. The analysis is then out of date, but its other matches still apply.
 func (m *Match) Apply(stored *Query) {
 	m.rebuilt["from_table"] = derivedTable(stored.root.clone(), viewAlias)
 	m.block.become(m.rebuilt)
@@ -71,10 +76,9 @@ func stored(column int) node { return columnRef(viewAlias, StoredName(column)) }
 
 // replace returns a block that selects the view's result, if that is b's.
 func (v *View) replace(b *block) node {
-	form := labels{}.query(b)
-	if !understood(form) || form != (labels{}).query(v.block) {
+	if form := b.signature(); !understood(form) || form != v.block.signature() {
 		// The spelling has qualified table names, so it means the same anywhere.
-		if b.text("type") != v.block.text("type") || b.outer != nil || spelling(b.node) != v.spelling {
+		if b.text("type") != v.block.text("type") || b.outer != nil || b.size != v.block.size || spelling(b.node) != v.spelling {
 			return nil
 		}
 	}
@@ -92,22 +96,22 @@ func (v *View) replace(b *block) node {
 const mostPairings = 720
 
 // pairings yields each way to give b's relations the labels of the view's that hold the same.
-func (v *View) pairings(b *block) iter.Seq[labels] {
+func (v *View) pairings(b *block) iter.Seq[*labels] {
 	own, theirs := signaturesOf(b.relations), signaturesOf(v.block.relations)
-	return func(yield func(labels) bool) {
+	return func(yield func(*labels) bool) {
 		if form := set("", own...); b.from == nil || !understood(form) || form != set("", theirs...) {
 			return
 		}
-		l, taken, tried := labels{}, make([]bool, len(theirs)), 0
+		names, taken, tried := map[*relation]string{}, make([]bool, len(theirs)), 0
 		var assign func(i int) bool
 		assign = func(i int) bool {
 			if i == len(own) {
 				tried++
-				return yield(l) && tried < mostPairings
+				return yield(labelled(maps.Clone(names))) && tried < mostPairings
 			}
 			for j, r := range v.block.relations {
 				if !taken[j] && theirs[j] == own[i] {
-					taken[j], l[b.relations[i]] = true, v.labels[r]
+					taken[j], names[b.relations[i]] = true, v.labels.names[r]
 					if !assign(i + 1) {
 						return false
 					}
@@ -123,7 +127,10 @@ func (v *View) pairings(b *block) iter.Seq[labels] {
 // rebuild returns a block that computes b's result from the view's keys and parts.
 func (v *View) rebuild(b *block) (rebuilt node, whyNot string) {
 	for l := range v.pairings(b) {
-		r := &rebuilder{View: v, target: b, own: l, forms: map[any]string{}}
+		r := &rebuilder{View: v, target: b, own: l}
+		r.usesLooseKey = remembered(func(n node, uses func(node) bool) bool {
+			return r.isLooseKey(n) || !isAggregate(n) && !n.isQuery() && some(n.children, uses)
+		})
 		if rebuilt = r.run(); r.whyNot == "" {
 			return rebuilt, ""
 		}
@@ -137,9 +144,9 @@ func (v *View) rebuild(b *block) (rebuilt node, whyNot string) {
 // A rebuilder tries one pairing.
 type rebuilder struct {
 	*View
-	target *block
-	own    labels
-	forms  map[any]string // by identity, since each part of an expression is asked about at every level above it
+	target       *block
+	own          *labels
+	usesLooseKey func(node) bool
 
 	filtered   bool // the view's conditions are all the target's
 	sameGroups bool // each of the target's groups is one stored row
@@ -155,16 +162,20 @@ func (r *rebuilder) fail(reason string) node {
 
 // beyond returns the conditions other than the view's, which must all be there.
 func (r *rebuilder) beyond(conditions, views []node) (rest []node) {
-	required, present := r.labels.each(views), r.own.each(conditions)
-	for _, form := range required {
-		if !understood(form) || !slices.Contains(present, form) {
-			r.fail("it has a condition that the query lacks")
-		}
+	met := map[string]bool{}
+	for _, form := range r.labels.each(views) {
+		met[form] = false
 	}
-	for i, condition := range conditions {
-		if !slices.Contains(required, present[i]) {
+	for _, condition := range conditions {
+		form := r.own.expression(condition)
+		if _, required := met[form]; required {
+			met[form] = understood(form)
+		} else {
 			rest = append(rest, condition)
 		}
+	}
+	if slices.Contains(slices.Collect(maps.Values(met)), false) {
+		r.fail("it has a condition that the query lacks")
 	}
 	return rest
 }
@@ -204,8 +215,9 @@ func (r *rebuilder) run() node {
 	}, r.expression) {
 		rebuilt[key] = member
 	}
+	written := b.nodes("group_expressions")
 	for i, n := range rebuilt.nodes("group_expressions") {
-		if n.is("CONSTANT") && r.whyNot == "" && !b.nodes("group_expressions")[i].is("CONSTANT") {
+		if n.is("CONSTANT") && r.whyNot == "" && !written[i].is("CONSTANT") {
 			return r.fail("the query groups by a constant")
 		}
 	}
@@ -238,22 +250,15 @@ func (r *rebuilder) expression(n node) node {
 		return r.aggregate(n)
 	case n.is("COLUMN_REF") && (b == nil && !readsClock(n) || r.owns(n)):
 		return r.fail("it does not keep " + strings.Join(n.texts("column_names"), "."))
-	case r.grouped && (n.is("FUNCTION") || n.is("CAST")) && !isAggregate(n) && some(n.walk(func(n node) bool { return !isAggregate(n) && !n.isQuery() }), r.isLooseKey):
+	case r.grouped && (n.is("FUNCTION") || n.is("CAST")) && !isAggregate(n) && r.usesLooseKey(n):
 		return r.fail("the query computes with a key whose equal values can differ, as 0.0 and -0.0 do")
 	}
 	return mapChildren(n, r.expression)
 }
 
 func (r *rebuilder) key(n node) (column int, isKey bool) {
-	form, known := r.forms[n.identity()]
-	if !known {
-		if form = unknown; n.text("class") != "" && hasColumn(n) {
-			form = r.own.expression(n)
-		}
-		r.forms[n.identity()] = form
-	}
-	column, isKey = r.keys[form]
-	return column, isKey
+	column, isKey = r.keys[r.own.expression(n)]
+	return column, isKey && n.text("class") != "" && hasColumn(n)
 }
 
 func (r *rebuilder) isLooseKey(n node) bool {
@@ -264,7 +269,7 @@ func (r *rebuilder) isLooseKey(n node) bool {
 }
 
 func (r *rebuilder) selects(item node) bool {
-	return slices.ContainsFunc(r.target.nodes("select_list"), func(own node) bool { return same(own, item) })
+	return slices.ContainsFunc(r.target.aliased[fold(item.text("alias"))], func(own *aliasedItem) bool { return same(own.node, item) })
 }
 
 // owns reports whether a reference is to something that the rewriting takes away.

@@ -20,7 +20,7 @@ func (a *Analysis) reference(n node, in *scope) {
 func (a *Analysis) doubt(n node) {
 	delete(n, note)
 	for _, name := range n.texts("column_names") {
-		a.loose = append(a.loose, fold(name))
+		a.loose[fold(name)] = true
 	}
 }
 
@@ -60,7 +60,7 @@ func (s *scope) resolve(names []string, reference node) *binding {
 			return nil
 		case len(items) == 1:
 			return &binding{item: items[0]}
-		case slices.ContainsFunc(s.relations, func(r *relation) bool { return slices.Contains(r.columns, "") }) && !isWord(names[0]):
+		case slices.ContainsFunc(s.relations, func(r *relation) bool { return r.places[""] != nil }) && !isWord(names[0]):
 			return nil // it may be a name that DuckDB made up
 		}
 	}
@@ -79,24 +79,51 @@ func isWord(name string) bool {
 }
 
 func (r *relation) bind(names []string) *binding {
-	column := slices.IndexFunc(r.columns, func(name string) bool { return SameName(name, names[0]) })
-	if column < 0 {
+	if r.places == nil {
+		r.places = placesOf(r.columns)
+	}
+	places := r.places[fold(names[0])]
+	if places == nil {
 		return nil
 	}
-	return &binding{relation: r, column: column, members: names[1:]}
+	return &binding{relation: r, column: places[0], members: names[1:]}
 }
 
-// itemsNamed returns the select list's items with an alias, other than one that holds the reference.
+// An aliasedItem is an item of a select list that gives a new name.
+type aliasedItem struct {
+	node
+	inside map[any]bool // the identities of its nodes, once they have been asked about
+}
+
+func aliasedItems(query node) map[string][]*aliasedItem {
+	items := map[string][]*aliasedItem{}
+	for _, item := range query.nodes("select_list") {
+		if alias := fold(item.text("alias")); alias != "" {
+			items[alias] = append(items[alias], &aliasedItem{node: item})
+		}
+	}
+	return items
+}
+
+func (item *aliasedItem) holds(n node) bool {
+	if item.inside == nil {
+		item.inside = map[any]bool{}
+		for inner := range item.all() {
+			item.inside[inner.identity()] = true
+		}
+	}
+	return item.inside[n.identity()]
+}
+
+// itemsNamed returns up to two of the select list's items with an alias, other than one that holds the reference.
 func (s *scope) itemsNamed(name string, reference node) (items []node) {
-	for _, item := range s.block.nodes("select_list") {
-		if !SameName(item.text("alias"), name) {
+	for _, item := range s.block.aliased[fold(name)] {
+		names := item.texts("column_names")
+		if len(names) > 0 && SameName(names[len(names)-1], name) || item.holds(reference) {
 			continue
 		}
-		if names := item.texts("column_names"); len(names) > 0 && SameName(names[len(names)-1], name) {
-			continue
-		}
-		if !some(item.all(), func(n node) bool { return same(n, reference) }) {
-			items = append(items, item)
+		if items = append(items, item.node); len(items) == 2 {
+			break
 		}
 	}
 	return items
@@ -142,14 +169,13 @@ func (a *Analysis) resolveLateNames(b *block) {
 	for _, order := range modifier(b.node, "ORDER").nodes("orders") {
 		targets = append(targets, order.child("expression"))
 	}
+	outputs := placesOf(b.names())
 	for _, n := range targets {
 		if names := n.texts("column_names"); len(names) == 1 {
-			matches := func(o output) bool { return SameName(o.name, names[0]) }
-			at := slices.IndexFunc(b.outputs, matches)
-			if b.outputs == nil || at >= 0 && slices.ContainsFunc(b.outputs[at+1:], matches) {
+			if places := outputs[fold(names[0])]; b.outputs == nil || len(places) > 1 {
 				a.doubt(n)
-			} else if at >= 0 {
-				n[note] = &binding{item: integer(at + 1)}
+			} else if places != nil {
+				n[note] = &binding{item: integer(places[0] + 1)}
 			}
 		}
 	}

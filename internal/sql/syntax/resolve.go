@@ -38,26 +38,31 @@ type Analysis struct {
 
 	query   *Query
 	catalog Catalog
-	blocks  []*block       // inner ones first
-	defined map[string]int // how many common table expressions have each name
-	used    map[string]int // how many references have each name
-	foreign []string       // names that are neither tables of ours nor surely common table expressions
-	covert  bool           // a function may read any common table expression
-	loose   []string       // the parts of column references that could not be resolved
+	blocks  []*block        // inner ones first
+	defined map[string]int  // how many common table expressions have each name
+	used    map[string]int  // how many references have each name
+	foreign []string        // names that are neither tables of ours nor surely common table expressions
+	covert  bool            // a function may read any common table expression
+	loose   map[string]bool // the parts of column references that could not be resolved
+	// seesOtherRows reports whether a node holds something that makes one row's result depend on others.
+	seesOtherRows func(node) bool
 }
 
 // A block is a SELECT, or a set operation on blocks.
 type block struct {
 	node
-	outer     *scope
-	from      *relation
-	relations []*relation // the leaves of from
-	outputs   []output    // nil if they are unknown
-	merged    []string    // names in USING
-	leading   []*binding  // the columns that those names mean
-	divided   bool        // a join has been, by bucket
-	obscure   bool        // its bare names cannot be resolved
-	digest    string      // its signature, once that is known
+	outer       *scope
+	from        *relation
+	relations   []*relation               // the leaves of from
+	outputs     []output                  // nil if they are unknown
+	merged      []string                  // names in USING
+	leading     []*binding                // the columns that those names mean
+	divided     bool                      // a join has been, by bucket
+	obscure     bool                      // its bare names cannot be resolved
+	digest      string                    // its signature, once that is known
+	size        int                       // the number of blocks inside it
+	aliased     map[string][]*aliasedItem // by folded alias
+	transparent bool                      // a filter on the columns that it passes on may come before it
 }
 
 type output struct {
@@ -70,7 +75,8 @@ type relation struct {
 	node
 	owner   *block
 	alias   string
-	columns []string // nil if they are unknown
+	columns []string         // nil if they are unknown
+	places  map[string][]int // of columns, once one has been looked for
 	scan    *Scan
 	inner   *block
 	shared  bool // inner is a common table expression that others read too
@@ -120,7 +126,8 @@ type definition struct {
 
 // Analyze resolves the query's names, and finds what it asks of each scan.
 func (q *Query) Analyze(catalog Catalog) *Analysis {
-	a := &Analysis{query: q, catalog: catalog, defined: map[string]int{}, used: map[string]int{}}
+	a := &Analysis{query: q, catalog: catalog, defined: map[string]int{}, used: map[string]int{}, loose: map[string]bool{}}
+	a.seesOtherRows = holding(func(n node) bool { return n.is("WINDOW") || n.is("COLLATE") })
 	for n := range q.root.all() {
 		delete(n, note)
 		for _, entry := range n.child("cte_map").nodes("map") {
@@ -137,20 +144,20 @@ func (q *Query) Analyze(catalog Catalog) *Analysis {
 	}
 	for _, s := range a.Scans {
 		for column, name := range s.relation.columns {
-			if slices.Contains(a.loose, fold(name)) {
+			if a.loose[fold(name)] {
 				s.Columns = append(s.Columns, column)
 			}
 		}
 		slices.Sort(s.Columns)
-		s.Columns, s.Wildcard = slices.Compact(s.Columns), s.Wildcard || slices.Contains(a.loose, fold(s.Alias))
+		s.Columns, s.Wildcard = slices.Compact(s.Columns), s.Wildcard || a.loose[fold(s.Alias)]
 	}
 	return a
 }
 
 func (a *Analysis) block(query node, outer *scope, with *definition) *block {
-	b := &block{node: query, outer: outer}
+	b := &block{node: query, outer: outer, aliased: aliasedItems(query)}
 	query[note] = b
-	defer func() { a.blocks = append(a.blocks, b) }()
+	before := len(a.blocks)
 	entries := query.child("cte_map").nodes("map")
 	for _, entry := range entries {
 		name, value := fold(entry.text("key")), entry.child("value")
@@ -182,6 +189,8 @@ func (a *Analysis) block(query node, outer *scope, with *definition) *block {
 	}
 	b.findOutputs()
 	a.resolveLateNames(b)
+	b.transparent, b.size = !b.choosesRows() && !a.seesOtherRows(query), len(a.blocks)-before
+	a.blocks = append(a.blocks, b)
 	return b
 }
 
@@ -313,7 +322,7 @@ func (a *Analysis) expression(n node, in *scope, with *definition) {
 			a.Scans[last].Wildcard = true
 		}
 	case isMethod(n):
-		a.loose = append(a.loose, fold(n.text("schema")), fold(n.text("catalog")))
+		a.loose[fold(n.text("schema"))], a.loose[fold(n.text("catalog"))] = true, true
 	case n.text("subquery_type") == "EXISTS":
 		if query := n.child("subquery").child("node"); len(query.list("select_list")) == 1 && isPlainStar(query.nodes("select_list")[0]) &&
 			len(query.list("modifiers"))+len(query.list("group_sets")) == 0 && query.text("aggregate_handling") == "STANDARD_HANDLING" {

@@ -78,21 +78,34 @@ func (n node) arguments() (arguments []node) {
 
 // children yields the nodes directly below n, in a fixed order.
 func (n node) children(yield func(node) bool) {
-	var each func(member any) bool
-	each = func(member any) bool {
-		switch member := member.(type) {
-		case node:
-			return yield(member)
-		case []any:
-			return !slices.ContainsFunc(member, func(item any) bool { return !each(item) })
+	keys := make([]string, 0, 16)
+	for key, member := range n {
+		switch member.(type) {
+		case node, []any:
+			keys = append(keys, key)
 		}
-		return true
 	}
-	for _, key := range n.keys() {
-		if !each(n[key]) {
+	slices.Sort(keys)
+	for _, key := range keys {
+		if !eachNode(n[key], yield) {
 			return
 		}
 	}
+}
+
+// eachNode yields the nodes that a member is or lists.
+func eachNode(member any, yield func(node) bool) bool {
+	switch member := member.(type) {
+	case node:
+		return yield(member)
+	case []any:
+		for _, item := range member {
+			if !eachNode(item, yield) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // walk yields n and the nodes below it, and enters those for which enter is true.
@@ -130,6 +143,25 @@ func some(nodes iter.Seq[node], test func(node) bool) bool {
 		}
 	}
 	return false
+}
+
+// remembered returns f, worked out once for each node, so that asking at every level
+// of a tree takes linear time. f asks about other nodes through its second argument.
+func remembered[T any](f func(n node, ask func(node) T) T) (ask func(node) T) {
+	known := map[any]T{}
+	return func(n node) T {
+		answer, has := known[n.identity()]
+		if !has {
+			answer = f(n, ask)
+			known[n.identity()] = answer
+		}
+		return answer
+	}
+}
+
+// holding returns a remembered test of whether a node, or any below it, passes another.
+func holding(test func(node) bool) func(node) bool {
+	return remembered(func(n node, holds func(node) bool) bool { return test(n) || some(n.children, holds) })
 }
 
 func ofClass(class string) func(node) bool { return func(n node) bool { return n.is(class) } }
@@ -177,6 +209,9 @@ func (n node) become(other node) {
 
 // fold gives the form in which DuckDB compares names: only ASCII has a case.
 func fold(name string) string {
+	if !strings.ContainsFunc(name, func(c rune) bool { return c >= 'A' && c <= 'Z' }) {
+		return name
+	}
 	folded := []byte(name)
 	for i, c := range folded {
 		if c >= 'A' && c <= 'Z' {
@@ -184,6 +219,15 @@ func fold(name string) string {
 		}
 	}
 	return string(folded)
+}
+
+// placesOf returns where each of some names is, by its folded form.
+func placesOf(names []string) map[string][]int {
+	places := make(map[string][]int, len(names))
+	for i, name := range names {
+		places[fold(name)] = append(places[fold(name)], i)
+	}
+	return places
 }
 
 // SameName reports whether two names are one to DuckDB.

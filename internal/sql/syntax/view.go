@@ -26,7 +26,7 @@ type View struct {
 	Columns []duck.Column
 
 	block    *block
-	labels   labels
+	labels   *labels
 	spelling string
 	whole    bool
 	grouped  bool
@@ -91,7 +91,7 @@ func newView(definition *Query, catalog Catalog) *View {
 	q := definition.Clone()
 	q.Analyze(catalog)
 	b := blockOf(q.root)
-	return &View{block: b, labels: labels{}.with(b.relations), spelling: spelling(q.root), whole: !b.divisible(), grouped: b.aggregates()}
+	return &View{block: b, labels: labelled(nil).with(b.relations), spelling: spelling(q.root), whole: !b.divisible(), grouped: b.aggregates()}
 }
 
 func (v *View) servesItself() bool {
@@ -213,7 +213,7 @@ func isAverage(n node) bool { return n.function() == "avg" || n.function() == "m
 type averageState struct{ of, total string }
 
 // averaged returns the argument of an average that can be made from a sum and a count.
-func (v *View) averaged(l labels, n node) (argument node, state *averageState) {
+func (v *View) averaged(l *labels, n node) (argument node, state *averageState) {
 	if !isAverage(n) || n.flag("distinct") || len(n.arguments()) != 1 {
 		return nil, nil
 	}
