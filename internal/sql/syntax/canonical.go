@@ -23,7 +23,7 @@ func digest(form string) string {
 	switch {
 	case !understood(form):
 		return unknown
-	case len(form) <= 2*sha256.Size:
+	case len(form) <= len("#")+2*sha256.Size: // so that a digest stands for itself
 		return form
 	}
 	return fmt.Sprintf("#%x", sha256.Sum256([]byte(form)))
