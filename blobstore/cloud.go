@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -33,6 +34,18 @@ func fitTransport(t *http.Transport, opts Options) *http.Transport {
 	t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
 	t.TLSHandshakeTimeout = 10 * time.Second
 	return t
+}
+
+// httpResponse describes a body by its Content-Range and Content-Length, either of which may be nil.
+func httpResponse(body io.ReadCloser, version string, contentRange *string, length *int64) *response {
+	resp := &response{ReadCloser: body, size: -1, version: version}
+	if contentRange != nil {
+		// On a malformed header the size stays unknown, and the response is refused.
+		_, _ = fmt.Sscanf(*contentRange, "bytes %d-%d/%d", &resp.offset, new(int64), &resp.size)
+	} else if length != nil {
+		resp.size = *length
+	}
+	return resp
 }
 
 // statusError translates the HTTP statuses that mean the same in every cloud.

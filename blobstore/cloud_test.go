@@ -15,16 +15,20 @@ import (
 	"github.com/chunkdex/chunkdex/internal/testing/storetest"
 )
 
-var clouds = []string{"s3://lake", "gs://lake"}
+var clouds = []string{"s3://lake", "gs://lake", "az://lake"}
 
 // refuse answers as S3 does. The GCS client looks only at the status.
 var refuse = storetest.Refuse
 
-// sendObject answers a read in either cloud, ignoring conditions as some stores do.
+// sendObject answers a read in any cloud, ignoring conditions as some stores do.
 func sendObject(w http.ResponseWriter, r *http.Request, version string, data []byte) {
 	r.Header.Del("If-Match")
 	w.Header().Set("ETag", `"`+version+`"`)
 	w.Header().Set("X-Goog-Generation", version)
+	if r.Header.Get("X-Ms-Version") != "" {
+		w.Header().Set("X-Ms-Request-Id", "1")
+		r.Header.Set("Range", r.Header.Get("X-Ms-Range"))
+	}
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 }
 
@@ -71,6 +75,10 @@ func TestCreateRetries(t *testing.T) {
 				t.Errorf("%s: the write has no condition", location)
 			}
 			i := min(seen.Add(1)-1, 2)
+			if location == "az://lake" {
+				refuseAsAzure(w, []int{500, 503, 409}[i], []string{"OperationTimedOut", "ServerBusy", "BlobAlreadyExists"}[i])
+				return
+			}
 			refuse(w, r, []int{409, 503, 412}[i], []string{"ConditionalRequestConflict", "ServiceUnavailable", "PreconditionFailed"}[i])
 		})
 		ctx, m := metered(t)

@@ -37,7 +37,7 @@ func TestLocalFolder(t *testing.T) {
 	conform(t, open(t, dir))
 	missingBucket(t, filepath.Join(dir, "absent"))
 	raceProcesses(t, dir)
-	callersBucket(t, open(t, dir).URL(""))
+	callersBucket(t, open(t, dir).URL(""), nil)
 }
 
 func TestS3(t *testing.T) {
@@ -48,7 +48,7 @@ func TestS3(t *testing.T) {
 	conform(t, s)
 	missingBucket(t, "s3://absent/x")
 	raceProcesses(t, "s3://lake")
-	callersBucket(t, "s3://lake?use_path_style=true")
+	callersBucket(t, "s3://lake?use_path_style=true", nil)
 	gzipEncoded(t, s, func(data []byte) {
 		_, err := server.Client().PutObject(t.Context(), &s3.PutObjectInput{
 			Bucket: aws.String("lake"), Key: aws.String("packed"), ContentEncoding: aws.String("gzip"), Body: bytes.NewReader(data),
@@ -64,7 +64,7 @@ func TestGCS(t *testing.T) {
 	s := open(t, "gs://lake")
 	conform(t, s)
 	missingBucket(t, "gs://absent/x")
-	callersBucket(t, "gs://lake")
+	callersBucket(t, "gs://lake", nil)
 	gzipEncoded(t, s, func(data []byte) {
 		server.Fake.CreateObject(fakestorage.Object{
 			ObjectAttrs: fakestorage.ObjectAttrs{BucketName: "lake", Name: "packed", ContentEncoding: "gzip"}, Content: data,
@@ -239,7 +239,7 @@ func conformPages(t *testing.T, s *Store) {
 
 func conformNames(t *testing.T, s *Store) {
 	names := []string{"a b+c%41é=&.csv", "a__0x41__", "b.attrs", "c#d"}
-	if filepath.Separator == '/' {
+	if filepath.Separator == '/' && s.place.scheme != "az" { // Azurite cannot list a control character.
 		names = append(names, "e\x01\n?")
 	}
 	if s.place.scheme == "gs" || s.place.scheme == "mem" { // MinIO refuses these.
@@ -280,10 +280,14 @@ func missingBucket(t *testing.T, location string) {
 	})
 }
 
-func callersBucket(t *testing.T, location string) {
+// callersBucket tries b, or if that is nil, the bucket that gocloud opens at location.
+func callersBucket(t *testing.T, location string, b *blob.Bucket) {
 	t.Run("caller's bucket", func(t *testing.T) {
-		b, err := blob.OpenBucket(t.Context(), location)
-		check(t, err)
+		if b == nil {
+			var err error
+			b, err = blob.OpenBucket(t.Context(), location)
+			check(t, err)
+		}
 		b = blob.PrefixedBucket(b, "theirs/deep/")
 		defer b.Close()
 		s := FromBucket(b, nil)

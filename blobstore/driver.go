@@ -16,7 +16,7 @@ import (
 )
 
 // FromBucket returns a store on the caller's own bucket, which Close leaves
-// open. S3, GCS and file buckets, prefixed or not, behave as they do from
+// open. S3, GCS, Azure and file buckets, prefixed or not, behave as they do from
 // [Open]. With any other driver, Create is as atomic as the driver's
 // IfNotExist, and each read also asks for the object's attributes.
 func FromBucket(b *blob.Bucket, opts *Options) *Store {

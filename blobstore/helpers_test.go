@@ -46,11 +46,12 @@ func open(t testing.TB, location string) *Store {
 	return s
 }
 
-// serve points both clouds at handler.
+// serve points every cloud at handler.
 func serve(t testing.TB, handler http.HandlerFunc) *httptest.Server {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	(&storetest.Server{Endpoint: server.URL}).Setenv(t)
+	(&storetest.Azure{Endpoint: server.URL}).Setenv(t)
 	t.Setenv("STORAGE_EMULATOR_HOST", server.Listener.Addr().String())
 	return server
 }

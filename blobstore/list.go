@@ -149,7 +149,7 @@ type fetched struct {
 // run sends the listing's objects to out, in order.
 func (l *listing) run(ctx context.Context, out chan<- []Object) error {
 	splits := make(chan []string, 1)
-	if l.opts.Splits != nil && l.opts.Limit <= 0 && l.store.backend.seeks() {
+	if l.opts.Splits != nil && l.opts.Limit <= 0 {
 		go func() { splits <- l.opts.Splits() }()
 	}
 	results := make(chan fetched)
@@ -176,7 +176,9 @@ func (l *listing) run(ctx context.Context, out chan<- []Object) error {
 		case r := <-results:
 			l.take(r)
 		case names := <-splits:
-			l.split(names)
+			if l.store.backend.seeks() {
+				l.split(names)
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}

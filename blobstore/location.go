@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,15 +23,23 @@ type scheme interface {
 	adopt(s *Store, b *blob.Bucket, opts Options) bool
 }
 
-var schemes = map[string]scheme{"file": localScheme{}, "s3": s3Scheme{}, "gs": gcsScheme{}, "mem": driverScheme{}, "bucket": driverScheme{}}
+var schemes = map[string]scheme{
+	"file": localScheme{}, "s3": s3Scheme{}, "gs": gcsScheme{}, "mem": driverScheme{}, "bucket": driverScheme{},
+	"az": azureScheme{}, "azblob": azureScheme{}, "abfs": azureScheme{namesAccount: true}, "abfss": azureScheme{namesAccount: true},
+}
+
+const locationForms = "give a folder, s3://bucket/prefix/, gs://bucket/prefix/ or az://container/prefix/"
 
 // place says which bucket a store is in.
 type place struct {
-	scheme string
-	bucket string       // empty outside the clouds
-	root   string       // a local backend's folder, with slashes, ending in one
-	opened *blob.Bucket // a bucket that has no name, such as one in memory
-	params url.Values   // never shown, since they may be secret
+	scheme  string
+	alias   string       // the scheme as it was written, if it has several names
+	bucket  string       // empty outside the clouds
+	host    string       // of the account, if the location names one after the bucket and an @
+	service string       // the account's URL, in a cloud where accounts can have buckets of the same name
+	root    string       // a local backend's folder, with slashes, ending in one
+	opened  *blob.Bucket // a bucket that has no name, such as one in memory
+	params  url.Values   // never shown, since they may be secret
 }
 
 // flag returns a parameter that is true or false.
@@ -51,7 +60,7 @@ var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
 // they are: a '#', or a '%' that starts no escape, stands for itself.
 func parseLocation(location string) (p place, prefix string, err error) {
 	if location == "" {
-		return p, "", errors.New("the location is empty: give a folder, s3://bucket/prefix/ or gs://bucket/prefix/")
+		return p, "", errors.New("the location is empty: " + locationForms)
 	}
 	match := schemePattern.FindStringSubmatch(location)
 	if match == nil {
@@ -60,7 +69,7 @@ func parseLocation(location string) (p place, prefix string, err error) {
 	p.scheme = strings.ToLower(match[1])
 	rest, query, _ := strings.Cut(location[len(match[0]):], "?")
 	host, path, _ := strings.Cut(rest, "/")
-	if strings.Contains(host, "@") && p.scheme != "file" {
+	if strings.Contains(host, "@") && p.scheme != "file" && schemes[p.scheme] != (azureScheme{namesAccount: true}) {
 		return p, "", fmt.Errorf("a %s:// location cannot hold credentials: set them in the environment", p.scheme)
 	}
 	if p.params, err = url.ParseQuery(query); err != nil {
@@ -72,20 +81,20 @@ func parseLocation(location string) (p place, prefix string, err error) {
 	path = asFolder(asFolder(path) + p.params.Get("prefix"))
 	p.params.Del("prefix")
 	if schemes[p.scheme] == nil {
-		return p, "", fmt.Errorf("%s:// is not supported: give a folder, s3://bucket/prefix/ or gs://bucket/prefix/", p.scheme)
+		return p, "", fmt.Errorf("%s:// is not supported: %s", p.scheme, locationForms)
 	}
 	return schemes[p.scheme].locate(p, host, path)
 }
 
-// Open returns the store at a local path or a file://, s3:// or gs:// URL, or a
-// fresh one in memory for mem://. It makes no request. The path is always a
-// folder: s3://b/log does not take in s3://b/logs2/.
+// Open returns the store at a local path or a file://, s3://, gs://, az://, azblob://
+// or abfss:// URL, or a fresh one in memory for mem://. It makes no request. The
+// path is always a folder: s3://b/log does not take in s3://b/logs2/.
 //
 // Credentials come from each cloud's standard chain. The URL parameters of
 // gocloud.dev/blob are honoured, as are AWS_ENDPOINT_URL, which implies
-// path-style addressing, and STORAGE_EMULATOR_HOST. A public bucket takes
-// ?anonymous=true. A requester-pays bucket takes ?requester_pays=true on S3, and
-// ?user_project=PROJECT on GCS.
+// path-style addressing, STORAGE_EMULATOR_HOST, and AZURE_STORAGE_CONNECTION_STRING
+// with its BlobEndpoint. A public bucket takes ?anonymous=true. A requester-pays
+// bucket takes ?requester_pays=true on S3, and ?user_project=PROJECT on GCS.
 func Open(ctx context.Context, location string, opts *Options) (*Store, error) {
 	p, prefix, err := parseLocation(location)
 	if err != nil {
@@ -107,13 +116,16 @@ func (s *Store) Open(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.scheme == s.place.scheme && p.root == "" && location != "mem://" {
+	if p.scheme == s.place.scheme && p.host == s.place.host && p.root == "" && location != "mem://" {
 		sameParams := p.params.Encode() == s.place.params.Encode()
 		if p.bucket == s.place.bucket && (sameParams || len(p.params) == 0) {
 			return &Store{client: s.client, backend: s.backend, place: s.place, prefix: prefix, breaker: s.newBreaker()}, nil
 		}
 		if sameParams && s.dial != nil {
-			return &Store{client: s.client, backend: s.dial(p.bucket), place: p, prefix: prefix, breaker: s.newBreaker()}, nil
+			p.service = s.place.service
+			if other := s.dial(p.bucket); other != nil {
+				return &Store{client: s.client, backend: other, place: p, prefix: prefix, breaker: s.newBreaker()}, nil
+			}
 		}
 	}
 	return Open(ctx, location, &s.opts)
@@ -123,7 +135,11 @@ func (s *Store) Open(ctx context.Context, location string) (*Store, error) {
 // credentials. URL("") is the store's root, and ends in a slash.
 func (s *Store) URL(name string) string {
 	path := url.URL{Path: "/" + strings.TrimPrefix(s.place.root, "/") + s.prefix + name}
-	return s.place.scheme + "://" + s.place.bucket + path.EscapedPath()
+	authority := s.place.bucket
+	if s.place.host != "" {
+		authority += "@" + s.place.host
+	}
+	return cmp.Or(s.place.alias, s.place.scheme) + "://" + authority + path.EscapedPath()
 }
 
 // Split is the inverse of [Store.URL]: it returns a location to open, and the
@@ -145,7 +161,7 @@ func Split(uri string) (folder, name string, err error) {
 	return folder, name, nil
 }
 
-// Bucket returns the store's S3 or GCS bucket, and the prefix of its keys
+// Bucket returns the store's bucket or container, and the prefix of its keys
 // there. Both are empty for other stores.
 func (s *Store) Bucket() (bucket, prefix string) {
 	if s.place.bucket == "" {
@@ -165,7 +181,7 @@ func (s *Store) Within(parent *Store) (prefix string, ok bool) {
 		inner, outer = resolveLinks(inner), resolveLinks(outer)
 	}
 	prefix, ok = strings.CutPrefix(inner, outer)
-	if !ok || a.scheme != b.scheme || a.bucket != b.bucket || a.opened != b.opened || otherEndpoint {
+	if !ok || a.scheme != b.scheme || a.service != b.service || a.bucket != b.bucket || a.opened != b.opened || otherEndpoint {
 		return "", false
 	}
 	return prefix, true

@@ -133,14 +133,7 @@ func (b *s3Backend) get(ctx context.Context, key, version string, r Range) (*res
 	if err != nil {
 		return nil, err
 	}
-	resp := &response{ReadCloser: out.Body, size: -1, version: unquote(out.ETag)}
-	if out.ContentRange != nil {
-		// On a malformed header the size stays unknown, and the response is refused.
-		_, _ = fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &resp.offset, new(int64), &resp.size)
-	} else if out.ContentLength != nil {
-		resp.size = *out.ContentLength
-	}
-	return resp, nil
+	return httpResponse(out.Body, unquote(out.ETag), out.ContentRange, out.ContentLength), nil
 }
 
 func (b *s3Backend) delete(ctx context.Context, key string) error {

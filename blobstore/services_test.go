@@ -81,7 +81,7 @@ func TestOnlyTheStoreSaysGone(t *testing.T) {
 				_, pinnedErr := s.ReadRanges(t.Context(), "a", "1", []Range{{0, 3}})
 				errs := append(tryReading(t, s)[:2], pinnedErr)
 				// Google's own form of a 404 is believed of a bucket, which is an error too.
-				if name != "json 404" || location == "s3://lake" {
+				if name != "json 404" || location != "gs://lake" {
 					listingsToo.Store(true)
 					errs = append(append(errs, tryReading(t, s)...), s.Put(t.Context(), "b", []byte("b")))
 				}
@@ -167,7 +167,7 @@ func TestPublicBucket(t *testing.T) {
 		}
 		return refused
 	}
-	for _, location := range clouds {
+	for _, location := range []string{"s3://lake", "gs://lake"} { // TestAzurite has Azure's.
 		for _, err := range tryReading(t, behind(t, location+"?anonymous=false", front)) {
 			wantError(t, err, ErrDenied, "?anonymous=true")
 		}

@@ -1,5 +1,5 @@
-// Package blobstore reads, writes and lists objects in S3, Google Cloud
-// Storage, local folders and memory, with the same guarantees on each: reads
+// Package blobstore reads, writes and lists objects in S3, Google Cloud Storage,
+// Azure, local folders and memory, with the same guarantees on each: reads
 // pinned to one version of an object, an atomic create-if-absent, listings in
 // byte order, and errors that tell "absent" from "could not look".
 //
@@ -76,7 +76,7 @@ type client struct {
 	opts   Options
 	slots  chan struct{} // holds one value for each request in flight
 	warned atomic.Pointer[time.Time]
-	// These are set only for S3 and GCS.
+	// These are set only in the clouds.
 	stall  time.Duration // how long a request may go without progress
 	hedger *hedger
 	dial   func(bucket string) backend
@@ -86,7 +86,7 @@ func newClient(opts Options) *client {
 	return &client{opts: opts, slots: make(chan struct{}, opts.Concurrency)}
 }
 
-// useCloud gives s a client whose dial reaches any bucket.
+// useCloud gives s a client whose dial reaches other buckets too, or returns nil.
 func (s *Store) useCloud(opts Options, dial func(bucket string) backend) {
 	s.client, s.backend = newClient(opts), dial(s.place.bucket)
 	s.stall, s.dial = stallTimeout, dial
@@ -107,6 +107,7 @@ type backend interface {
 	delete(ctx context.Context, key string) error
 	list(ctx context.Context, q pageQuery) (page, error)
 	// seeks reports whether parts of a listing are worth asking for apart.
+	// A backend may learn that from its first listing.
 	seeks() bool
 }
 

@@ -60,7 +60,7 @@ type Retention struct {
 }
 
 // Retention returns what the replies to writes so far have shown. It makes no
-// request, and so needs no permission. Only S3's replies show anything.
+// request, and so needs no permission. Only S3's and Azure's replies show anything.
 func (s *Store) Retention() Retention {
 	if b, ok := s.backend.(interface{ retention() Retention }); ok {
 		return b.retention()

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -34,8 +35,32 @@ var (
 //
 // Work belongs to ctx and not to a request, so a file that outlasts its sender's patience is still
 // indexed. If timeout is not zero, each request is answered within it.
+//
+// It also answers Event Grid's two handshakes: its validation event, and CloudEvents' OPTIONS request.
 func (h *Handler) Webhook(ctx context.Context, timeout time.Duration) http.Handler {
-	return &webhook{ctx: ctx, timeout: timeout, index: h.Index, running: make(chan struct{}, maxRunning)}
+	return &webhook{ctx: ctx, timeout: timeout, index: h.indexWithFolders, running: make(chan struct{}, maxRunning)}
+}
+
+// indexWithFolders is Index, once each folder that a message names has been replaced by the files that differ in it.
+func (h *Handler) indexWithFolders(ctx context.Context, messages []events.Message) []error {
+	for i := range messages {
+		m := &messages[i]
+		for _, folder := range m.Folders {
+			var keys []string
+			err := h.ensure(ctx)
+			if err == nil {
+				keys, err = h.ds.PendingKeys(ctx, folder.Bucket, folder.Key)
+			}
+			if err != nil {
+				h.ensured.Store(false) // The index may have been removed.
+				m.Err = err
+			}
+			for _, key := range keys {
+				m.Objects = append(m.Objects, events.Object{Bucket: folder.Bucket, Key: key, Time: folder.Time})
+			}
+		}
+	}
+	return h.Index(ctx, messages)
 }
 
 type webhook struct {
@@ -56,6 +81,12 @@ type batch struct {
 }
 
 func (hook *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodOptions {
+		w.Header().Set("Allow", http.MethodPost)
+		w.Header().Set("WebHook-Allowed-Origin", r.Header.Get("WebHook-Request-Origin"))
+		w.Header().Set("WebHook-Allowed-Rate", "*")
+		return
+	}
 	counted := &countedBody{Reader: http.MaxBytesReader(w, r.Body, maxBody), total: &hook.held}
 	defer counted.release()
 	body, err := io.ReadAll(counted)
@@ -73,6 +104,9 @@ func (hook *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
+	} else if code := messages[0].ValidationCode; code != "" {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(map[string]string{"validationResponse": code})
 	} else if err := hook.submit(messages); err != nil {
 		http.Error(w, "send this again: "+err.Error(), http.StatusServiceUnavailable)
 	}

@@ -4,10 +4,7 @@
 package storetest
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -50,59 +47,22 @@ func MinIO(t testing.TB) *Server {
 
 // StartMinIO runs MinIO on dir until stop is called. Each of env is NAME=VALUE.
 func StartMinIO(program, dir string, env ...string) (s *Server, stop func(), err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeAddress()
 	if err != nil {
 		return nil, nil, err
 	}
-	address := listener.Addr().String()
-	_ = listener.Close()
-
-	var output bytes.Buffer
 	cmd := exec.Command(program, "server", "--quiet", "--address", address, dir)
 	cmd.Env = append(os.Environ(), "MINIO_ROOT_USER="+user, "MINIO_ROOT_PASSWORD="+password, "MINIO_UPDATE=off", "MINIO_BROWSER=off")
 	cmd.Env = append(cmd.Env, env...)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := cmd.Start(); err != nil {
-		return nil, nil, err
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	stop = func() {
-		_ = cmd.Process.Kill()
-		<-exited
-	}
 	s = &Server{Endpoint: "http://" + address}
-	if err := s.awaitReady(exited); err != nil {
-		stop()
-		return nil, nil, fmt.Errorf("starting MinIO: %w\n%s", err, &output)
+	if stop, err = startServer(cmd, s.Endpoint+"/minio/health/cluster", http.StatusOK); err != nil {
+		return nil, nil, fmt.Errorf("starting MinIO: %w", err)
 	}
 	return s, stop, nil
 }
 
 func unpooledClient() *http.Client {
 	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 30 * time.Second}
-}
-
-func (s *Server) awaitReady(exited <-chan struct{}) error {
-	client, deadline := unpooledClient(), time.After(time.Minute)
-	for {
-		if resp, err := client.Get(s.Endpoint + "/minio/health/cluster"); err == nil {
-			_ = resp.Body.Close()
-			if resp.StatusCode == http.StatusOK {
-				return nil
-			}
-		}
-		select {
-		case <-exited:
-			return errors.New("it exited")
-		case <-deadline:
-			return errors.New("it was not ready after a minute")
-		case <-time.After(25 * time.Millisecond):
-		}
-	}
 }
 
 // Env returns the NAME=VALUE settings that point a process at the server, and

@@ -23,18 +23,29 @@ type Object struct {
 type Message struct {
 	ID      string // set only in a batch from SQS
 	Objects []Object
-	Err     error // why a message in a batch could not be read
+	// Folders were renamed or removed as a whole, with no notification for each object. Their keys end in a slash.
+	Folders []Object
+	// ValidationCode is set if Event Grid is asking whether its events are wanted. It must be sent back.
+	ValidationCode string
+	Err            error // why a message in a batch could not be read
 }
 
 // maxDepth bounds the envelopes around a notification. Real routes have up to three.
 const maxDepth = 6
 
-var errUnknown = errors.New("not a bucket notification from S3, SQS, SNS, EventBridge, Cloud Storage or Pub/Sub")
+var errUnknown = errors.New("not a bucket notification from S3, SQS, SNS, EventBridge, Cloud Storage, Pub/Sub or Event Grid")
 
 // Decode reads a payload. A batch from SQS gives one message for each of its own, so that a bad
 // one fails alone. Anything else gives one message with no ID. A notification that changes no
 // object, such as S3's test event, gives a message with no objects.
 func Decode(payload []byte) ([]Message, error) {
+	if batch := gridEvents(payload); batch != nil {
+		m, err := fromEventGrid(batch)
+		if err != nil {
+			return nil, err
+		}
+		return []Message{m}, nil
+	}
 	e, err := parse(payload)
 	if err != nil {
 		return nil, err
