@@ -1,6 +1,7 @@
 package chunkdex
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -20,11 +22,13 @@ import (
 func (ds *Dataset) Create(ctx context.Context, def Definition, opts *RefreshOptions) (*RefreshResult, error) {
 	checked := false
 	m, err := indexer.Establish(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
-		next, added, err := def.applyTo(parent, true)
+		next, added, err := def.applyTo(ctx, ds.d, parent, true)
 		if err != nil || next == nil || checked {
 			return next, err
 		}
-		err = ds.checkColumns(ctx, ds.d.At(next), added)
+		if err = ds.d.ConfirmPlace(ctx, ds.d.At(parent)); err == nil {
+			err = ds.checkColumns(ctx, ds.d.At(next), added)
+		}
 		checked = err == nil
 		return next, err
 	})
@@ -56,17 +60,24 @@ func retentionWarnings(r blobstore.Retention) (warnings []string) {
 // may call it every time that it starts.
 func (ds *Dataset) Ensure(ctx context.Context, def Definition) error {
 	_, err := indexer.Establish(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
-		next, _, err := def.applyTo(parent, false)
+		next, _, err := def.applyTo(ctx, ds.d, parent, false)
 		return next, err
 	})
 	return err
 }
 
-// checkColumns looks for the names in the index, and then in as few of the
+// checkColumns looks for new indexes' columns in the index, and then in as few of the
 // files that it lacks as it takes. It also finds out that the folder is missing.
-func (ds *Dataset) checkColumns(ctx context.Context, s *dataset.Snapshot, names []string) error {
+func (ds *Dataset) checkColumns(ctx context.Context, s *dataset.Snapshot, added []manifest.Index) error {
+	var names, keys []string
+	for _, index := range added {
+		if names = append(names, index.Columns...); index.Kind == kinds.Key || index.Kind == kinds.Clustered {
+			keys = append(keys, index.Columns...)
+		}
+	}
 	columns, err := s.Schema(ctx)
-	found := func() bool { return len(columns.Columns) > 0 && dataset.CheckColumns(columns, names) == nil }
+	verdict := func() error { return cmp.Or(s.CheckColumns(columns, names), dataset.CheckKeys(columns, keys)) }
+	found := func() bool { return len(columns.Columns) > 0 && verdict() == nil }
 	if err != nil || found() {
 		return err
 	}
@@ -82,17 +93,19 @@ func (ds *Dataset) checkColumns(ctx context.Context, s *dataset.Snapshot, names 
 			}
 		}
 	}
-	unread, err := ds.d.Sample(ctx, s, columns, files, found)
+	unread, err := ds.d.Sample(ctx, s, columns, names, files, found)
 	if err != nil {
 		return err
 	}
-	return unread.Qualify(dataset.CheckColumns(columns, names))
+	return unread.Qualify(verdict())
 }
 
 // RefreshOptions say how a refresh goes.
 type RefreshOptions struct {
-	// Full scans every file again, which also repairs a damaged index.
+	// Full scans every file again, which also repairs a damaged index, and upgrades the rules by which files are read.
 	Full bool
+	// Moved accepts that the index now belongs to this data, though none of its files is here.
+	Moved bool
 	// Name, if set, is the one index to catch up. New and changed files are still indexed for all.
 	Name string
 	// Stop, once closed, ends the refresh early but commits the files that are
@@ -134,7 +147,7 @@ func (ds *Dataset) Refresh(ctx context.Context, opts *RefreshOptions) (*RefreshR
 }
 
 func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o RefreshOptions) (*RefreshResult, error) {
-	inner := indexer.RefreshOptions{Full: o.Full, Stop: o.Stop}
+	inner := indexer.RefreshOptions{Full: o.Full, Moved: o.Moved, Stop: o.Stop}
 	if o.Progress != nil {
 		inner.Progress = func(p indexer.Progress) { o.Progress(Progress(p)) }
 	}

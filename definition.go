@@ -2,6 +2,7 @@ package chunkdex
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,10 +17,12 @@ import (
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
+	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire/feature"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -37,6 +40,9 @@ type Definition struct {
 	Statistics []string
 	Covering   []CoveringIndex
 
+	// Source says which files are the dataset's: "folder" for all of them, or "delta", "iceberg"
+	// or "hudi" for those of a table. "auto", the default for a new index, goes by what the folder holds.
+	Source string
 	// Only and Skip are globs to add to those that choose the dataset's files.
 	// An empty string removes the ones before it.
 	Only, Skip []string
@@ -75,6 +81,10 @@ type TextOptions struct {
 	Encoding  string
 	Decimal   string // "point" or "comma"
 	DateOrder string // "dmy" or "mdy"
+	Escape    string // "backslash" if that guards the next character, as in a database's dump, or "none"
+	Null      string // the text of a cell that is NULL, such as \N
+	// Pattern divides lines of text into columns: "combined", "syslog", or a regular expression with named groups.
+	Pattern string
 }
 
 // spareKeyBits is how far a hash is wider than the count of keys, so that at
@@ -82,10 +92,17 @@ type TextOptions struct {
 const spareKeyBits = 14
 
 // applyTo returns the version after parent with the definition in it, or nil if
-// it changes nothing, and the columns of the indexes that it adds.
-func (def *Definition) applyTo(parent *manifest.Manifest, revive bool) (next *manifest.Manifest, added []string, err error) {
+// it changes nothing, and the indexes that it adds.
+func (def *Definition) applyTo(ctx context.Context, d *dataset.Dataset, parent *manifest.Manifest, revive bool) (next *manifest.Manifest, added []manifest.Index, err error) {
 	next = parent.Next("create")
 	if err := def.applySettings(&next.Settings); err != nil {
+		return nil, nil, err
+	}
+	if o := next.Settings.Options; o.Escape+o.Null+o.Pattern != "" {
+		next.ToRead = feature.With(next.ToRead, feature.NewRules)
+	}
+	otherSource, err := d.ChooseSource(ctx, next, def.Source)
+	if err != nil {
 		return nil, nil, err
 	}
 	wanted, err := def.indexes()
@@ -99,10 +116,10 @@ func (def *Definition) applyTo(parent *manifest.Manifest, revive bool) (next *ma
 			return nil, nil, err
 		}
 		if changed {
-			names, added = append(names, index.Name), append(added, index.Columns...)
+			names, added = append(names, index.Name), append(added, index)
 		}
 	}
-	if len(names) == 0 && reflect.DeepEqual(next.Settings, parent.Settings) {
+	if len(names) == 0 && !otherSource && reflect.DeepEqual(next.Settings, parent.Settings) {
 		return nil, nil, nil
 	}
 	next.Detail = cmp.Or(strings.Join(names, ", "), "settings")
@@ -208,6 +225,7 @@ func (def *Definition) applySettings(s *manifest.Settings) error {
 	for stored, given := range map[*string]string{
 		&o.Format: def.Text.Format, &o.Delimiter: def.Text.Delimiter, &o.Quote: def.Text.Quote, &o.Header: def.Text.Header,
 		&o.Encoding: def.Text.Encoding, &o.Decimal: def.Text.Decimal, &o.DateOrder: def.Text.DateOrder,
+		&o.Escape: def.Text.Escape, &o.Null: def.Text.Null, &o.Pattern: def.Text.Pattern,
 	} {
 		if *stored = cmp.Or(given, *stored); given == "auto" {
 			*stored = ""

@@ -18,6 +18,8 @@ var (
 	ErrNoIndex = manifest.ErrNoIndex
 	// ErrNoColumn means that no file has a column of the given name.
 	ErrNoColumn = dataset.ErrNoColumn
+	// ErrOtherData means that the index was made for data in another place. [RefreshOptions.Moved] accepts the move.
+	ErrOtherData = dataset.ErrOtherData
 	// ErrNoVersion means that a version has expired or never was.
 	ErrNoVersion = manifest.ErrNoVersion
 	// ErrNoBucket means that a bucket or a local folder does not exist.

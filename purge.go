@@ -88,7 +88,7 @@ func (ds *Dataset) erase(ctx context.Context) (*manifest.Manifest, error) {
 	begun, err := indexer.Update(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 		next := parent.Next("purge")
 		next.Detail, next.Recent = "begun", manifest.Recent{Since: next.Version}
-		return next, nil
+		return next, ds.d.ConfirmPlace(ctx, ds.d.At(parent))
 	})
 	if err != nil {
 		return nil, err

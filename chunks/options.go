@@ -14,6 +14,12 @@ type Options struct {
 	Encoding  string   `json:"encoding,omitempty"`
 	Decimal   string   `json:"decimal,omitempty"`    // "point" or "comma"
 	DateOrder string   `json:"date_order,omitempty"` // "dmy" or "mdy"
+	Escape    string   `json:"escape,omitempty"`     // "backslash", or "none"
+	Null      string   `json:"null,omitempty"`       // the text of a cell that is NULL
+	Pattern   string   `json:"pattern,omitempty"`    // divides lines: a preset's name, or a regular expression
+
+	// Rules is the generation of the rules for reading, from 0. The dataset stores it apart.
+	Rules int `json:"-"`
 }
 
 // The sizes of a chunk when Options leave them out.

@@ -48,7 +48,9 @@ type Segment struct {
 	FirstName  []byte `json:"first_name"`
 	LastName   []byte `json:"last_name"`
 	// Reading tells which of the dataset's reading options made the chunks.
-	Reading  int             `json:"reading,omitempty"`
+	Reading int `json:"reading,omitempty"`
+	// Rules tells which generation of the rules for reading files did.
+	Rules    int             `json:"rules,omitempty"`
 	Sections map[int]Section `json:"sections"` // by index number
 
 	// Dead is a roaring bitmap of the chunks whose files have been replaced or

@@ -14,6 +14,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/source/sources"
+	"github.com/chunkdex/chunkdex/internal/wire/feature"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -28,7 +29,7 @@ var (
 
 // First returns the parent of an index's first version.
 func First() *Manifest {
-	return &Manifest{Source: sources.Folder, Seed: random(), Ranges: []NameRange{{}}, Oldest: 1}
+	return &Manifest{Source: sources.Folder, Seed: random(), Settings: Settings{Rules: feature.Rules}, Ranges: []NameRange{{}}, Oldest: 1}
 }
 
 // random uses crypto/rand, which is the one source that a simulation can seed.
@@ -49,8 +50,8 @@ func (l *Log) Commit(ctx context.Context, parent, next *Manifest) error {
 // CommitThen is Commit, and calls then as soon as next is committed, before the
 // optional copy is written. It is for work that other writers wait for.
 func (l *Log) CommitThen(ctx context.Context, parent, next *Manifest, then func()) error {
-	if len(parent.ToWrite) > 0 {
-		return fmt.Errorf("%w: writing it takes %s", ErrTooNew, strings.Join(parent.ToWrite, ", "))
+	if needs := feature.Unknown(parent.ToWrite); len(needs) > 0 {
+		return fmt.Errorf("%w: writing it takes %s", ErrTooNew, strings.Join(needs, ", "))
 	}
 	if err := admit(parent, next); err != nil {
 		return err

@@ -32,6 +32,9 @@ type Manifest struct {
 	ToRead  []string `json:"to_read,omitempty"`
 	ToWrite []string `json:"to_write,omitempty"`
 
+	// Data is the URL that the data had when it was last refreshed. Format 1's first writers leave it out.
+	Data string `json:"data,omitempty"`
+
 	Source    string   `json:"source"`
 	Seed      uint64   `json:"seed,string"` // of every key's hash
 	Settings  Settings `json:"settings"`
@@ -62,7 +65,10 @@ type Settings struct {
 	// Reading is the generation of the parser options. It goes up whenever Options
 	// change in a way that may change rows. Each segment records the generation
 	// that its files were parsed under, and is not used under any other.
-	Reading int             `json:"reading,omitempty"`
+	Reading int `json:"reading,omitempty"`
+	// Rules is the generation of the rules by which files are read, from 0. As with Reading, a
+	// segment records its own. A dataset keeps its rules until a full refresh upgrades them.
+	Rules   int             `json:"rules,omitempty"`
 	KeyBits int             `json:"key_bits"`
 	Tuning  invindex.Tuning `json:"tuning,omitempty"`
 

@@ -32,9 +32,11 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 	if isBinary(sample) {
 		return nil, advice.With(advice.SkipFile, chunks.Faultf("it holds binary data, not text, Parquet or ORC"))
 	}
-	l := &layout{legacy: charset.Choose(s.encoding, sample)}
+	l := &layout{legacy: charset.Choose(s.encoding, sample), newRules: s.hints.NewRules}
 	likeness, oneArray := jsontext.Sniff(sample, edge)
-	if likeness == jsontext.Certain || likeness == jsontext.Probable && !s.lines || likeness > jsontext.Unlike && s.json {
+	ending := extension(name)
+	patterned := s.pattern != nil && namedDelimiters[ending] == 0 && logs.FitsPattern(s.pattern, sample, edge)
+	if likeness == jsontext.Certain || likeness == jsontext.Probable && !s.lines && !patterned || likeness > jsontext.Unlike && s.json {
 		l.syntax, l.oneArray = jsonSyntax, oneArray
 		return l, nil
 	}
@@ -42,16 +44,21 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 		sample, edge = in.Peek(2 * len(sample))
 	}
 
-	kind, names := logs.Sniff(sample, edge)
-	l.syntax, l.names = logSyntax+syntax(kind), names
-	if kind != logs.Lines {
-		l.locale = value.DecimalPoint
+	if kind, names := logs.Sniff(sample, edge, l.newRules); kind != logs.Lines && !patterned {
+		l.syntax, l.names, l.locale = logSyntax+syntax(kind), names, value.DecimalPoint
 		return l, nil
 	}
-	hints, ending := s.hints, extension(name)
+	hints := s.hints
 	hints.Legacy, hints.Named, hints.Log = l.legacy, namedDelimiters[ending], slices.Contains(logExtensions, ending)
-	l.locale = hints.Locale
-	if s.lines || hints.Named == 0 && logs.IsApplicationLog(sample, edge) {
+	l.syntax, l.locale, l.pattern = linesSyntax, hints.Locale, s.pattern
+	if patterned || s.lines {
+		return l, nil
+	}
+	if l.newRules && hints.Named == 0 && !hints.Stated() && !hints.Forced && logs.IsStamped(sample, edge) {
+		l.syntax = stampedSyntax
+		return l, nil
+	}
+	if hints.Named == 0 && logs.IsApplicationLog(sample, edge) && !hints.DescribesDump() {
 		return l, nil
 	}
 	shape, err := delimited.Sniff(sample, edge, hints)
@@ -65,7 +72,7 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 		return l, err
 	}
 	in.Skip(shape.Start)
-	l.syntax, l.dialect, l.names, l.locale = tableSyntax, shape.Dialect, shape.Names, shape.Locale
+	l.syntax, l.dialect, l.names, l.locale, l.pattern = tableSyntax, shape.Dialect, shape.Names, shape.Locale, nil
 	return l, nil
 }
 

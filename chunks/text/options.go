@@ -3,6 +3,7 @@ package text
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/delimited"
+	"github.com/chunkdex/chunkdex/chunks/text/internal/logs"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/charset"
@@ -30,6 +32,7 @@ type settings struct {
 	form        charset.Form
 	encoding    string
 	hints       delimited.Hints
+	pattern     *regexp.Regexp
 }
 
 var delimiterNames = map[string]byte{
@@ -65,6 +68,19 @@ func parseOptions(opts chunks.Options) (s settings, err error) {
 	}
 	if s.hints.Unquoted = strings.EqualFold(opts.Quote, "none"); !s.hints.Unquoted && opts.Quote != "" && opts.Quote != `"` {
 		return s, advice.BadSetting("quote", `must be none or ", not %q`, opts.Quote)
+	}
+	switch strings.ToLower(opts.Escape) {
+	case "":
+	case "backslash", `\`:
+		s.hints.Backslash, s.hints.EscapeStated = true, true
+	case "none":
+		s.hints.EscapeStated = true
+	default:
+		return s, advice.BadSetting("escape", "must be backslash or none, not %q", opts.Escape)
+	}
+	s.hints.Quoted, s.hints.Null, s.hints.NewRules = opts.Quote == `"`, opts.Null, opts.Rules > 0
+	if s.pattern, err = logs.Pattern(opts.Pattern); err != nil {
+		return s, advice.BadSetting("pattern", "%v", err)
 	}
 	if s.hints.NoHeader = strings.EqualFold(opts.Header, "none"); !s.hints.NoHeader && opts.Header != "" {
 		if s.hints.HeaderLine, err = strconv.Atoi(opts.Header); err != nil || s.hints.HeaderLine < 1 || s.hints.HeaderLine > maxHeaderLine {

@@ -50,7 +50,8 @@ func (format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, colu
 	}
 	l.form = form
 	s.out.Reset(&s.in, l.legacy, columns, s.batch)
-	s.parser, s.layout, s.plain = l.parser(&s.out), l.encode(), form == charset.Bytes && !text.Compressed()
+	s.layout, s.newLayout = l.encode(false), l.encode(true)
+	s.parser, s.plain = l.parser(&s.out), form == charset.Bytes && !text.Compressed()
 	return s.run()
 }
 
@@ -66,6 +67,7 @@ type scanner struct {
 	text       *unpack.Reader
 	parser     rows.Parser
 	layout     []byte
+	newLayout  []byte // for a chunk that the new rules have shaped
 	plain      bool
 	chunkBytes int64
 	chunkRows  int64
@@ -109,7 +111,7 @@ func (s *scanner) run() error {
 
 // begin moves the start of a chunk that has no rows yet up to the next step.
 func (s *scanner) begin() {
-	s.offset, s.state, s.out.Irregular = s.in.Offset(), s.parser.State(), false
+	s.offset, s.state, s.out.Irregular, s.out.UsedNewRules = s.in.Offset(), s.parser.State(), false, false
 	if s.text.Compressed() {
 		s.point, s.consumed = s.text.Point(s.offset), s.text.Consumed()
 	}
@@ -131,7 +133,9 @@ func (s *scanner) cut() error {
 		at.file, at.steps = wire.Range{Offset: start, Length: s.text.Consumed() - start}, s.point.Steps(s.offset)
 	}
 	c := chunks.Chunk{FirstRow: s.row, Rows: s.out.Row - s.row, Layout: s.layout, Locator: at.encode()}
-	s.row = s.out.Row
+	if s.row = s.out.Row; s.out.UsedNewRules {
+		c.Layout = s.newLayout
+	}
 	return s.sink.EndChunk(c)
 }
 

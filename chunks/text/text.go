@@ -20,6 +20,11 @@ type format struct{}
 // SharesResumePoints says that chunks of compressed text may be decoded from one point, so they are best read together.
 func (format) SharesResumePoints() bool { return true }
 
+// UsesNewRules reports whether a release that knows only the first rules for reading would misread a chunk.
+func (format) UsesNewRules(c chunks.Chunk) bool {
+	return len(c.Layout) > 0 && c.Layout[0] > firstLayout
+}
+
 func (format) Name() string { return "text" }
 
 func (format) Detect(_, _ []byte) bool { return true }

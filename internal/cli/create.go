@@ -33,6 +33,7 @@ text files that are ambiguous; they are stored with the index, and "auto" remove
 	repeated(command, &def.ClusterBy, "cluster-by", parseNames, "a clustered index over files that are sorted on `COL,COL`")
 	repeated(command, &def.Statistics, "statistics", parseNames, "histograms and distinct counts for `COL,COL`")
 	coveringFlags(command, &covering)
+	once(command, &def.Source, "source", parseText, "read DATA as `SOURCE`: auto, folder, delta, iceberg or hudi (stored)")
 	command.Flags().StringArrayVar(&def.Only, "only", nil, "take only the files that match `GLOB` (stored; '' clears)")
 	command.Flags().StringArrayVar(&def.Skip, "skip", nil, "leave out the files that match `GLOB` (stored; '' clears)")
 	tuningFlags(command, &def)
@@ -95,10 +96,13 @@ func textFlags(command *cobra.Command, text *chunkdex.TextOptions) {
 	once(command, &text.Encoding, "encoding", parseText, "the `NAME` of the text's encoding, such as shift_jis")
 	once(command, &text.Decimal, "decimal", parseText, "the decimal `MARK`: point or comma")
 	once(command, &text.DateOrder, "date-order", parseText, "the `ORDER` in dates such as 01/02/2026: dmy or mdy")
+	once(command, &text.Escape, "escape", parseText, "`backslash` if that guards the next character, as in a database's dump")
+	once(command, &text.Null, "null", parseText, "the `TEXT` of a cell that is NULL, such as '\\N'")
+	once(command, &text.Pattern, "pattern", parseText, "divide lines by `PATTERN`: combined, syslog, or a regular expression with named groups")
 }
 
 func (a *app) refreshCommand() *cobra.Command {
-	var full bool
+	var full, moved bool
 	var name, queue string
 	command := &cobra.Command{
 		Use:   "refresh DATA",
@@ -109,12 +113,13 @@ Work is committed about once a minute and at Ctrl-C, and the next refresh resume
   chunkdex refresh s3://logs/app/ --full
   chunkdex refresh s3://logs/app/ --queue "$QUEUE_URL"`,
 	}
-	command.Flags().BoolVar(&full, "full", false, "scan every file again, which also repairs a damaged index")
+	command.Flags().BoolVar(&full, "full", false, "scan every file again, which also repairs and upgrades the index")
+	command.Flags().BoolVar(&moved, "moved", false, "accept that the index now belongs to this DATA")
 	once(command, &name, "name", parseText, "catch up only the index of this `NAME`")
 	once(command, &queue, "queue", parseText, "put the files on the SQS queue at `URL`, for the functions to index")
 
 	return a.onData(command, func(c call) error {
-		if err := refuseWith(command, "queue", "full", "name"); err != nil {
+		if err := refuseWith(command, "queue", "full", "name", "moved"); err != nil {
 			return err
 		}
 		if queue != "" {
@@ -125,7 +130,7 @@ Work is committed about once a minute and at Ctrl-C, and the next refresh resume
 			return err
 		}
 		return a.refresh(c, func(ctx context.Context, opts *chunkdex.RefreshOptions) (*chunkdex.RefreshResult, error) {
-			opts.Full, opts.Name = full, name
+			opts.Full, opts.Moved, opts.Name = full, moved, name
 			return c.ds.Refresh(ctx, opts)
 		})
 	})

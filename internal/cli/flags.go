@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/chunkdex/chunkdex/internal/value/schema"
 )
 
 // protected goes before an argument that is not a flag, though it looks like one. No real argument can hold it.
@@ -39,10 +41,40 @@ func protectNumbers(root *cobra.Command, args []string) []string {
 func takesValues(command *cobra.Command) bool { return strings.Contains(command.Use, "[VALUE]") }
 
 func explainFlagError(command *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		if near := nearestFlag(command, unknown.GetSpecifiedName()); near != "" {
+			return usagef("%w; did you mean --%s?", err, near)
+		}
+	}
 	if takesValues(command) && (errors.As(err, new(*pflag.NotExistError)) || errors.As(err, new(*pflag.InvalidSyntaxError))) {
 		return usagef("%w; a VALUE that begins with a dash goes last, after --", err)
 	}
 	return usageError{err}
+}
+
+// synonyms holds other programs' words for flags.
+var synonyms = map[string][]string{
+	"sort": {"order-by"}, "sort-by": {"order-by"}, "group": {"count-by"}, "group-by": {"count-by"}, "filter": {"where"},
+	"columns": {"select"}, "fields": {"select"}, "column": {"key"}, "field": {"key"}, "output": {"format"}, "json": {"format"}, "csv": {"format"},
+	"head": {"limit"}, "top": {"limit"}, "max": {"limit"}, "from": {"since"}, "after": {"since"}, "start": {"since"},
+	"to": {"until"}, "before": {"until"}, "end": {"until"}, "file": {"values-from"}, "ids": {"values-from"},
+	"exclude": {"skip"}, "glob": {"only"}, "regex": {"pattern", "contains"}, "grep": {"contains"}, "like": {"contains"},
+	"case-insensitive": {"ignore-case"}, "sep": {"delimiter"}, "separator": {"delimiter"}, "force": {"full"}, "verbose": {"cost"},
+}
+
+// nearestFlag returns the command's flag that was most likely meant, or "".
+func nearestFlag(command *cobra.Command, typed string) string {
+	for _, name := range synonyms[strings.ToLower(typed)] {
+		if command.Flag(name) != nil {
+			return name
+		}
+	}
+	var names []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if near := schema.Near(typed, names); len(near) > 0 {
+		return near[0]
+	}
+	return ""
 }
 
 // A parsed is a flag that a function reads.

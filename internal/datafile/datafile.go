@@ -66,6 +66,9 @@ type Scan struct {
 	Columns chunks.Columns
 	// Gate, if set, lets only a few files that are in memory, or are wide, be decoded at once.
 	Gate *Gate
+	// Growing lets a local file of text be read though lines are being added to it. The
+	// rows are then those of a later moment than its version, so they must not be indexed.
+	Growing bool
 
 	Batch    func(*value.Batch) error
 	EndChunk func(format chunks.Format, c chunks.Chunk) error // may be nil
@@ -74,33 +77,52 @@ type Scan struct {
 // Scan reads the whole file, as chunks.Format's Scan does. Deleted rows are given too.
 func (f *File) Scan(ctx context.Context, s Scan) (err error) {
 	defer recoverFault(&err)
-	var file chunks.File = pinned{f.Store, f.Object}
 	if s.Gate != nil {
 		ctx = s.Gate.decoders.Enter(ctx)
 	}
-	size := f.Size
-	if size == 0 {
-		file = chunks.InMemory(f.Name, nil)
-	} else if size <= wholeFileForSome || size <= wholeFile && s.Columns == nil {
-		content, err := file.ReadRanges(ctx, []wire.Range{{Length: size}})
-		if err != nil {
-			return err
-		}
-		file = chunks.InMemory(f.Name, content[0])
-		if s.Gate != nil {
-			if err := s.Gate.cores.Acquire(ctx, 1); err != nil {
-				return err
-			}
-			defer s.Gate.cores.Release(1)
-		}
+	file, format, err := f.open(ctx, s.Columns)
+	if s.Growing {
+		file, format, err = f.following(ctx, file, format, err)
 	}
-	n := min(size, detectBytes)
-	ends, err := file.ReadRanges(ctx, []wire.Range{{Length: n}, {Offset: size - n, Length: n}})
 	if err != nil {
 		return err
 	}
-	format := detect(f.Name, ends[0], ends[1])
-	return format.Scan(ctx, file, f.Options, s.Columns, sink{format, f.withPartitions(s.Batch), s.EndChunk})
+	if s.Gate != nil && f.fetchedWhole(s.Columns) {
+		if err := s.Gate.cores.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.Gate.cores.Release(1)
+	}
+	return format.Scan(ctx, file, f.Options, s.Columns, sink{format, f.completed(s.Batch), s.EndChunk})
+}
+
+func (f *File) fetchedWhole(columns chunks.Columns) bool {
+	return f.Size > 0 && (f.Size <= wholeFileForSome || f.Size <= wholeFile && columns == nil)
+}
+
+// open returns the file, in memory if it is small, and its format.
+func (f *File) open(ctx context.Context, columns chunks.Columns) (file chunks.File, _ chunks.Format, err error) {
+	if file = (pinned{f.Store, f.Object}); f.Size == 0 {
+		file = chunks.InMemory(f.Name, nil)
+	} else if f.fetchedWhole(columns) {
+		content, err := file.ReadRanges(ctx, []wire.Range{{Length: f.Size}})
+		if err != nil {
+			return nil, nil, err
+		}
+		file = chunks.InMemory(f.Name, content[0])
+	}
+	n := min(f.Size, detectBytes)
+	ends, err := file.ReadRanges(ctx, []wire.Range{{Length: n}, {Offset: f.Size - n, Length: n}})
+	if err != nil {
+		return nil, nil, err
+	}
+	return file, detect(f.Name, ends[0], ends[1]), nil
+}
+
+// UsesNewRules reports whether a release that knows only the first rules for reading would misread a chunk of the file.
+func (f *File) UsesNewRules(format chunks.Format, c chunks.Chunk) bool {
+	judge, can := format.(interface{ UsesNewRules(chunks.Chunk) bool })
+	return can && judge.UsesNewRules(c) || f.Options.Rules > 0 && len(f.Outer) > 0
 }
 
 // detect goes by content. Text can begin with a binary format's magic, but where
@@ -133,7 +155,7 @@ func (s sink) EndChunk(c chunks.Chunk) error {
 // Read gives the rows, deleted ones too, of chunks that Scan made of this version of the file.
 func (f *File) Read(ctx context.Context, format chunks.Format, wanted []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) (err error) {
 	defer recoverFault(&err)
-	return format.Read(ctx, pinned{f.Store, f.Object}, wanted, columns, f.withPartitions(visit))
+	return format.Read(ctx, pinned{f.Store, f.Object}, wanted, columns, f.completed(visit))
 }
 
 // recoverFault keeps one file that trips a decoder from stopping the others.

@@ -13,6 +13,9 @@ type Overlay struct {
 	// Partitions are columns of one slot each, which holds the value of every row. A column
 	// of the file's own hides one of the same name, so that none of its values is lost.
 	Partitions []value.Vector
+	// Outer are further partitions, which the first reading rules leave out: those
+	// of folders whose key a folder inside them has too.
+	Outer []value.Vector
 	// Deleted, if not nil, holds the numbers of the rows that are no longer part of the dataset.
 	Deleted *roaring64.Bitmap
 }
@@ -20,9 +23,20 @@ type Overlay struct {
 // Deletes reports whether a row, counted in the file from 0, is deleted.
 func (o *Overlay) Deletes(row int64) bool { return o.Deleted != nil && o.Deleted.Contains(uint64(row)) }
 
+// completed returns a visitor that passes each batch on as the dataset's rules have it.
+func (f *File) completed(visit func(*value.Batch) error) func(*value.Batch) error {
+	if f.Options.Rules > 0 {
+		return withPartitions(slices.Concat(f.Partitions, f.Outer), visit)
+	}
+	return withPartitions(f.Partitions, func(b *value.Batch) error {
+		b.OpaqueText = true
+		return visit(b)
+	})
+}
+
 // withPartitions returns a visitor that passes each batch on with the partition columns after its own.
-func (o *Overlay) withPartitions(visit func(*value.Batch) error) func(*value.Batch) error {
-	if len(o.Partitions) == 0 {
+func withPartitions(partitions []value.Vector, visit func(*value.Batch) error) func(*value.Batch) error {
+	if len(partitions) == 0 {
 		return visit
 	}
 	var wider value.Batch
@@ -33,8 +47,8 @@ func (o *Overlay) withPartitions(visit func(*value.Batch) error) func(*value.Bat
 			zeros, nulls = make([]int32, b.Rows), slices.Repeat([]bool{true}, b.Rows)
 		}
 		columns := append(wider.Columns[:0], b.Columns...)
-		for i := range o.Partitions {
-			one := &o.Partitions[i]
+		for i := range partitions {
+			one := &partitions[i]
 			if slices.ContainsFunc(b.Columns, func(own value.Vector) bool { return value.SameName(own.Name, one.Name) }) {
 				continue
 			}

@@ -241,5 +241,9 @@ func (s *Snapshot) Digest(ctx context.Context, differences []Difference) (string
 		}
 	}
 	deletions, err := s.Source.Deletions(ctx)
-	return fmt.Sprintf("%d-%016x-%x%s", sum.Files, sum.Digest, s.Settings.Reading, deletions), err
+	digest := fmt.Sprintf("%d-%016x-%x%s", sum.Files, sum.Digest, s.Settings.Reading, deletions)
+	if s.Settings.Rules > 0 {
+		digest += fmt.Sprintf("-r%d", s.Settings.Rules)
+	}
+	return digest, err
 }

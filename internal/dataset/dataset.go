@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 
 	"gocloud.dev/blob"
 
@@ -35,6 +36,8 @@ type Dataset struct {
 
 	indexPrefix string // where the index lies within the data, if inside is set
 	inside      bool
+	anywhere    bool                    // the index may be that of other data
+	accepted    *atomic.Pointer[string] // a recorded place whose files were found here
 }
 
 // Options say where a dataset lies and what it may use. The zero value works.
@@ -89,6 +92,7 @@ func (d *Dataset) WithIndex(index *blobstore.Store) *Dataset {
 	other := *d
 	other.Index, other.Log, other.Cache = index, manifest.NewLog(index), cache.New(d.Cache.Limit())
 	other.Segments = invindex.NewStore(index, other.Cache)
+	other.anywhere, other.accepted = d.anywhere || index != d.Index, new(atomic.Pointer[string])
 	other.indexPrefix, other.inside = index.Within(d.Data)
 	return &other
 }

@@ -81,7 +81,7 @@ func TestSample(t *testing.T) {
 	sample := func(wanted string) (*schema.Schema, dataset.Problem) {
 		columns := &schema.Schema{}
 		enough := func() bool { _, found := columns.Find(wanted); return found }
-		return columns, must(d.Sample(t.Context(), d.At(manifest.First()), columns, d.Data.List(t.Context(), blobstore.ListOptions{}), enough))
+		return columns, must(d.Sample(t.Context(), d.At(manifest.First()), columns, nil, d.Data.List(t.Context(), blobstore.ListOptions{}), enough))
 	}
 
 	columns, unread := sample("first")

@@ -51,6 +51,9 @@ func (d *Dataset) Restarting(ctx context.Context, from *manifest.Manifest, work 
 				return nil, d.WrapNoIndex(ctx, err)
 			}
 		}
+		if err := d.CheckPlace(ctx, base); err != nil {
+			return base, err
+		}
 		return base, work(d.At(base))
 	})
 }

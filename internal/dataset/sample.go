@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
@@ -36,6 +38,28 @@ func CheckColumns(columns *schema.Schema, names []string) error {
 	return nil
 }
 
+// CheckColumns is the function of that name, and says when newer rules for reading may find the column.
+func (s *Snapshot) CheckColumns(columns *schema.Schema, names []string) error {
+	for _, name := range names {
+		if err := CheckColumns(columns, []string{name}); err != nil && s.Settings.Rules == 0 && columns.PassesText(name) {
+			return advice.With(advice.UpgradeRules, fmt.Errorf("%w named %q, and this index is too old to look inside JSON that is held as text", ErrNoColumn, name))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckKeys returns an error for the first column that holds only objects, which no value equals.
+func CheckKeys(columns *schema.Schema, names []string) error {
+	for _, name := range names {
+		if member, only := columns.OnlyObjects(name); only {
+			return &advice.ObjectsError{Column: name, Member: member}
+		}
+	}
+	return nil
+}
+
 // Qualify adds to an ErrNoColumn that the file may have the column.
 func (p Problem) Qualify(err error) error {
 	if p.Name == "" || !errors.Is(err, ErrNoColumn) {
@@ -46,9 +70,9 @@ func (p Problem) Qualify(err error) error {
 
 var errEnough = errors.New("enough has been seen")
 
-// Sample adds the columns of files to a schema, until enough says so or the
+// Sample adds the columns of files to a schema, in search of some names, until enough says so or the
 // files run out. Files that are faulty or denied are passed over, and the first by name is returned.
-func (d *Dataset) Sample(ctx context.Context, s *Snapshot, into *schema.Schema, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Problem, _ error) {
+func (d *Dataset) Sample(ctx context.Context, s *Snapshot, into *schema.Schema, names []string, files iter.Seq2[blobstore.Object, error], enough func() bool) (unread Problem, _ error) {
 	var mu sync.Mutex
 	sample := func(ctx context.Context, object blobstore.Object) error {
 		var own schema.Schema
@@ -59,13 +83,13 @@ func (d *Dataset) Sample(ctx context.Context, s *Snapshot, into *schema.Schema, 
 			into.Merge(&own)
 			satisfied = enough()
 		}
-		scan := datafile.Scan{Batch: func(b *value.Batch) error {
+		scan := datafile.Scan{Growing: true, Batch: func(b *value.Batch) error {
 			own.Observe(b)
 			if batches++; batches&(batches-1) == 0 {
 				share()
 			}
-			// Only text can gain a column as it goes on.
-			if typed := len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell && !hasMaps(b); satisfied || typed {
+			// A typed file gains no column as it goes on, except inside its values.
+			if typed := len(b.Columns) > 0 && b.Records == nil && b.Columns[0].Type.Kind != value.Cell && !mayGain(&own, b, names); satisfied || typed {
 				return errEnough
 			}
 			return nil
@@ -116,19 +140,12 @@ func (d *Dataset) Sample(ctx context.Context, s *Snapshot, into *schema.Schema, 
 	return unread, nil
 }
 
-func hasMaps(b *value.Batch) bool {
-	var holdsMap func(*value.Type) bool
-	holdsMap = func(t *value.Type) bool {
-		found := t.Kind == value.Map
-		for _, field := range t.Fields {
-			found = found || holdsMap(field.Type)
-		}
-		return found
+// mayGain reports whether later rows of a typed file may bring one of the names: as a member of a map, of JSON, or of text that is JSON.
+func mayGain(columns *schema.Schema, b *value.Batch, names []string) bool {
+	var keyed func(*value.Type) bool
+	keyed = func(t *value.Type) bool {
+		return t.Kind == value.Map || t.Kind == value.JSON || slices.ContainsFunc(t.Fields, func(field value.Field) bool { return keyed(field.Type) })
 	}
-	for i := range b.Columns {
-		if holdsMap(b.Columns[i].Type) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(b.Columns, func(column value.Vector) bool { return keyed(column.Type) }) ||
+		!b.OpaqueText && slices.ContainsFunc(names, columns.PassesText)
 }

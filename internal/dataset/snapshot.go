@@ -51,7 +51,9 @@ func (s *Snapshot) PassedOver(name string) string {
 // File returns one version of a user's file, to be read by the dataset's rules.
 func (s *Snapshot) File(ctx context.Context, object blobstore.Object) (*datafile.File, error) {
 	overlay, err := s.Source.Overlay(ctx, object.Name)
-	return &datafile.File{Object: object, Overlay: overlay, Store: s.data, Options: s.Settings.Options}, err
+	options := s.Settings.Options
+	options.Rules = s.Settings.Rules
+	return &datafile.File{Object: object, Overlay: overlay, Store: s.data, Options: options}, err
 }
 
 // Scan is File, and then that file's Scan.
@@ -84,9 +86,9 @@ func Chunk(e *invindex.Entry) chunks.Chunk {
 	return chunks.Chunk{FirstRow: e.FirstRow, Rows: e.Rows, Layout: e.Layout, Locator: e.Locator}
 }
 
-// Usable reports whether a segment's chunks were cut under the present reading options.
+// Usable reports whether a segment's chunks were cut under the present reading options and rules.
 func (s *Snapshot) Usable(segment *invindex.Segment) bool {
-	return segment.Reading == s.Settings.Reading
+	return segment.Reading == s.Settings.Reading && segment.Rules == s.Settings.Rules
 }
 
 // Covers reports whether a segment's files are covered by an index.

@@ -125,10 +125,12 @@ func (t *draft) take(c *change) {
 // improves reports whether a record should take the place of an old one of the same version.
 func (t *draft) improves(offered, old dataset.Record, replace bool) bool {
 	switch {
-	case old.State == invindex.Deferred, replace:
+	case old.State == invindex.Deferred:
 		return true
 	case offered.State == invindex.Deferred:
 		return false
+	case replace:
+		return true
 	}
 	return !Complete(t.parent, old.Segment.Segment) && t.parent.Usable(offered.Segment.Segment)
 }

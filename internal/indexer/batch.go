@@ -20,6 +20,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
+	"github.com/chunkdex/chunkdex/internal/wire/feature"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -46,6 +47,7 @@ type batch struct {
 
 	nextChunk atomic.Uint32
 	held      atomic.Int64
+	newRules  atomic.Bool // the first rules would read some file otherwise
 
 	mu           sync.Mutex
 	files        []*scanned
@@ -61,6 +63,10 @@ type scanned struct {
 }
 
 func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
+	if p.upgrade {
+		upgraded := *base
+		upgraded.Settings.Rules, base = feature.Rules, &upgraded
+	}
 	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, opened: time.Now(), failures: map[string]error{}}
 	active := kinds.Active(base)
 	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
@@ -134,6 +140,10 @@ func (e builderError) Unwrap() error { return e.error }
 // scan adds a file. A fault in its content is recorded, not returned. After an
 // error the batch is as if the file had not been tried.
 func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.Object) error {
+	file, err := b.snapshot.File(ctx, object)
+	if err != nil {
+		return err
+	}
 	s := &scanned{file: recordOf(object)}
 	var columns schema.Schema
 	var builders index.FileBuilders
@@ -159,7 +169,9 @@ func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.
 		EndChunk: func(format chunks.Format, c chunks.Chunk) error {
 			err := built(builders.EndChunk(chunk))
 			s.entries = append(s.entries, invindex.Entry{Chunk: chunk, FirstRow: c.FirstRow, Rows: c.Rows, Format: format.Name(), Layout: c.Layout, Locator: c.Locator})
-			s.file.Rows += c.Rows
+			if s.file.Rows += c.Rows; file.UsesNewRules(format, c) {
+				b.newRules.Store(true)
+			}
 			if b.held.Add(entryOverhead + int64(len(c.Locator))); len(ended) == 0 {
 				b.held.Add(int64(len(c.Layout)))
 			}
@@ -168,13 +180,16 @@ func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.
 		},
 	}
 	var fault *chunks.FormatError
-	if err := b.snapshot.Scan(ctx, object, scan); errors.As(err, &fault) {
+	if err := file.Scan(ctx, scan); errors.As(err, &fault) {
 		s.file.State, s.file.Reason = invindex.Damaged, advice.Tag(fault.Reason, advice.Of(err))
 	} else if err != nil {
 		return err
 	}
 	if len(ended) > 0 {
 		builders.Finish(ended)
+	}
+	if columns.HasMembersInText() {
+		b.newRules.Store(true)
 	}
 	b.lacking.add(b.base, s.file, &columns)
 	s.schema = columns.Marshal()
@@ -220,8 +235,28 @@ func (b *batch) write(ctx context.Context) (*change, error) {
 		}
 	}
 	segment, err := w.Finish(ctx)
-	c.segment, c.base = &segment, b.base.Version
+	segment.Rules = b.base.Settings.Rules
+	if c.segment, c.base = &segment, b.base.Version; err == nil && b.newRules.Load() {
+		err = b.require(ctx, feature.NewRules)
+	}
 	return c, err
+}
+
+// require has the index refuse readers that lack a feature. It takes a commit of its
+// own, once, since the batch may be committed by a writer that knows nothing of the feature.
+func (b *batch) require(ctx context.Context, name string) error {
+	if slices.Contains(b.base.ToRead, name) {
+		return nil
+	}
+	_, err := Update(ctx, b.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		if slices.Contains(parent.ToRead, name) {
+			return nil, nil
+		}
+		next := parent.Next("require")
+		next.Detail, next.ToRead = name, feature.With(next.ToRead, name)
+		return next, nil
+	})
+	return err
 }
 
 func (b *batch) entries(yield func(invindex.Entry, error) bool) {

@@ -41,6 +41,7 @@ func merge(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, base i
 		}
 	}
 	segment, err := w.Finish(ctx)
+	segment.Rules = segments[0].Rules
 	return &merged{segment, inputs}, err
 }
 

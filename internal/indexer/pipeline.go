@@ -46,6 +46,7 @@ type pipeline struct {
 	stop <-chan struct{}
 	// deferFailures records a file that cannot be read, where otherwise its failure is only reported.
 	deferFailures bool
+	upgrade       bool     // read by the newest rules, whatever the dataset's are
 	lacking       *lacking // may be nil
 
 	meter                      blobstore.Meter // counts the scans' reads

@@ -75,7 +75,7 @@ func families(m *manifest.Manifest) (groups [][]*invindex.Segment) {
 		if slices.ContainsFunc(numbers, func(number int) bool { return !canMerge(m.Index(number)) }) {
 			continue
 		}
-		key := fmt.Sprint(s.Reading, numbers)
+		key := fmt.Sprint(s.Reading, s.Rules, numbers)
 		if _, seen := positions[key]; !seen {
 			positions[key], groups = len(groups), append(groups, nil)
 		}

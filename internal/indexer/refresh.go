@@ -21,8 +21,10 @@ const listAhead = 100_000
 
 // RefreshOptions say what a refresh does.
 type RefreshOptions struct {
-	// Full scans every file again, and repairs a damaged index.
+	// Full scans every file again by the newest rules, and repairs a damaged index.
 	Full bool
+	// Moved accepts that the index now belongs to this data, whatever files it has.
+	Moved bool
 	// Index, if not 0, leaves alone the unchanged files that only other indexes lack.
 	Index    int
 	Stop     <-chan struct{}
@@ -68,7 +70,21 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 			return nil, d.WrapNoIndex(ctx, err)
 		}
 	}
-	err := d.Restarting(ctx, from, func(s *dataset.Snapshot) error { return r.pass(ctx, s) })
+	if opts.Moved {
+		var err error
+		if from, err = recordPlace(ctx, d.Anywhere()); err != nil {
+			return nil, err
+		}
+	}
+	err := d.Restarting(ctx, from, func(s *dataset.Snapshot) error {
+		if err := d.ConfirmPlace(ctx, s); err != nil {
+			return err
+		}
+		return r.pass(ctx, s)
+	})
+	if err == nil && d.HasMoved(d.Log.Last()) {
+		_, err = recordPlace(ctx, d)
+	}
 	r.result.Unfinished, r.result.Unsettled = endedEarly(err), errors.Is(err, dataset.ErrStartOver)
 	if err != nil && !r.result.Unfinished && !r.result.Unsettled {
 		return nil, err
@@ -91,6 +107,17 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 	return &r.result, nil
 }
 
+// recordPlace commits where the data is, unless the index has that already.
+func recordPlace(ctx context.Context, d *dataset.Dataset) (*manifest.Manifest, error) {
+	return Update(ctx, d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		next := parent.Next("move")
+		if next.Data = d.Place(); next.Data == parent.Data {
+			return nil, nil
+		}
+		return next, nil
+	})
+}
+
 // pass works through one listing. It returns dataset.ErrStartOver if a file changed before its record was committed.
 func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 	if r.opts.Full {
@@ -99,7 +126,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 		}
 	}
 	r.result.Snapshot, r.overtaken = s, false
-	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, lacking: &r.lacking}
+	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
 	}
@@ -248,6 +275,13 @@ func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
 			}
 		}
 		next = parent.Next("refresh")
+		next.Data = r.d.Place()
+		for _, c := range changes {
+			// The rules change only once a file has been read by them, so a refresh that can read nothing loses nothing.
+			if c.replace && slices.ContainsFunc(c.observations, func(o observation) bool { return o.record != nil && o.record.State != invindex.Deferred }) {
+				next.Settings.Rules = c.segment.Rules
+			}
+		}
 		covered, err = apply(ctx, r.d, r.d.At(parent), next, changes)
 		return next, err
 	})

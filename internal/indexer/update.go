@@ -34,7 +34,11 @@ func Establish(ctx context.Context, d *dataset.Dataset, edit Edit) (m *manifest.
 	var refusal error // only the caller's work, begun again, can mend this
 	err = d.Restart(ctx, func() (read *manifest.Manifest, err error) {
 		m, err = d.Log.Update(ctx, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
-			read = parent
+			if read = parent; parent.Version == 0 {
+				parent.Data = d.Place()
+			} else if err := d.CheckPlace(ctx, parent); err != nil {
+				return nil, err
+			}
 			return edit(parent)
 		})
 		if errors.Is(err, manifest.ErrFenced) || errors.Is(err, dataset.ErrStartOver) {

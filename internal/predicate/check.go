@@ -14,7 +14,7 @@ import (
 func (e *Expr) Check(kinds func(column string) value.Kinds) error {
 	for test := range e.tests {
 		has := comparedKinds(kinds(test.column))
-		if len(has) == 0 {
+		if len(has) == 0 || test.form == like && test.pattern.mayMatchJSON() && kinds(test.column)>>value.JSON != 0 { // LIKE sees nested values as JSON
 			continue
 		}
 		fits := func(fit func(order.Domain) bool) bool {
@@ -39,7 +39,7 @@ func (e *Expr) Check(kinds func(column string) value.Kinds) error {
 		default:
 			for _, l := range test.literals {
 				if !l.IsNull() && !fits(l.fits) {
-					misfit = string(l.appendTo(nil)) + hintFor(has[0])
+					misfit = string(l.appendTo(nil)) + hintFor(has[0], l)
 					break
 				}
 			}
@@ -98,7 +98,10 @@ func describeKinds(kinds []value.Kind) string {
 	return strings.Join(names, " or ") + " values"
 }
 
-func hintFor(kind value.Kind) string {
+func hintFor(kind value.Kind, l literal) string {
+	if order.OfType(&value.Type{Kind: kind}).Numeric() && l.reading() == order.TextAsTime {
+		return fmt.Sprintf(": if they are Unix times, write %d for seconds or %d for milliseconds", l.unixTime(0), l.unixTime(3))
+	}
 	switch kind {
 	case value.Date:
 		return ": write a date as '2024-01-31'"

@@ -40,6 +40,7 @@ const (
 	isNull                 // column IS NULL
 	pair                   // column op other
 	finds                  // search finds a value in column
+	fused                  // all of parts, or any; only a Filter makes these
 	and
 	or
 	not
@@ -55,6 +56,8 @@ type Expr struct {
 	pattern       *pattern
 	search        Search
 	operands      []*Expr
+	parts         []*Leaf
+	all           bool
 
 	planOnce sync.Once
 	plan     *Node
@@ -129,6 +132,16 @@ func Not(e *Expr) *Expr {
 		return e.operands[0]
 	}
 	return &Expr{form: not, operands: []*Expr{e}}
+}
+
+// Verbatim makes a new predicate compare its strings with text letter by letter, times too, as SQL does. It returns e.
+func (e *Expr) Verbatim() *Expr {
+	for test := range e.tests {
+		for i := range test.literals {
+			test.literals[i].timely = false
+		}
+	}
+	return e
 }
 
 // tests yields the parts of e that name a column.

@@ -79,12 +79,12 @@ func (f *Filter) apply(n *Node, b *value.Batch, keep []bool) {
 		}
 		m.apply(b, keep)
 	case n.And != nil:
-		for _, operand := range n.And {
+		for _, operand := range n.operands() {
 			f.apply(operand, b, keep)
 		}
 	default:
 		unmatched, matched := f.borrow(keep), f.borrow(keep)
-		for _, operand := range n.Or {
+		for _, operand := range n.operands() {
 			copy(matched, unmatched)
 			f.apply(operand, b, matched)
 			for row, match := range matched {

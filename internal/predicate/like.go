@@ -48,6 +48,11 @@ func (p *pattern) prefix() string { return string(p.runs[0][0]) }
 // isLiteral reports whether the pattern matches its prefix and nothing else.
 func (p *pattern) isLiteral() bool { return len(p.runs) == 1 && len(p.runs[0]) == 1 }
 
+// mayMatchJSON reports whether the pattern may match an object or a list.
+func (p *pattern) mayMatchJSON() bool {
+	return p.prefix() == "" && !p.isLiteral() || strings.IndexAny(p.prefix(), "{[") == 0
+}
+
 // isPrefix reports whether the pattern matches all that begins with its prefix.
 func (p *pattern) isPrefix() bool {
 	return len(p.runs) == 2 && len(p.runs[0]) == 1 && len(p.runs[1]) == 1 && len(p.runs[1][0]) == 0

@@ -17,6 +17,14 @@ import (
 type literal struct {
 	value.Value
 	exact cell.Num // a number as written, which is what cells are compared with
+	// timely marks a string that reads as a time. Text that does too is
+	// compared with it as a time, and any other text letter by letter.
+	timely bool
+}
+
+func stringLiteral(v value.Value) literal {
+	_, r := cell.Time(v)
+	return literal{Value: v, timely: r == cell.Yes}
 }
 
 // maxExactDigits is the precision of SQL's widest decimal.
@@ -25,7 +33,9 @@ const maxExactDigits = 38
 func literalsOf(values ...value.Value) []literal {
 	literals := make([]literal, len(values))
 	for i, v := range values {
-		literals[i] = literalOf(v.Clone())
+		if literals[i] = literalOf(v.Clone()); literals[i].Kind() == value.Text {
+			literals[i] = stringLiteral(literals[i].Value)
+		}
 	}
 	return literals
 }
@@ -34,7 +44,7 @@ func literalOf(v value.Value) literal {
 	switch kind := v.Kind(); {
 	case kind == value.Int || kind == value.Float64:
 		exact, _ := cell.Number(v)
-		return literal{v, exact}
+		return literal{Value: v, exact: exact}
 	case kind == value.Uint || kind == value.Float32 || kind == value.Decimal || kind == value.Numeral:
 		l, _ := numberLiteral(v.String())
 		return l
@@ -52,10 +62,10 @@ func numberLiteral(text string) (literal, bool) {
 		return literal{}, false
 	}
 	if !exact.IsFinite() || strings.ContainsAny(text, "eE") {
-		return literal{value.OfFloat64(exact.Float()), exact}, true
+		return literal{Value: value.OfFloat64(exact.Float()), exact: exact}, true
 	}
 	if n, ok := exact.Int64(); ok {
-		return literal{value.OfInt(n), exact}, true
+		return literal{Value: value.OfInt(n), exact: exact}, true
 	}
 	canonical := exact.String()
 	whole, isWhole := new(big.Int), false
@@ -64,11 +74,11 @@ func numberLiteral(text string) (literal, bool) {
 	}
 	switch digits := len(strings.Replace(strings.TrimPrefix(canonical, "-"), ".", "", 1)); {
 	case isWhole && whole.IsUint64():
-		return literal{value.OfUint(whole.Uint64()), exact}, true
+		return literal{Value: value.OfUint(whole.Uint64()), exact: exact}, true
 	case isWhole && whole.BitLen() < 128, digits <= maxExactDigits && !strings.Contains(canonical, "e"):
-		return literal{value.OfBytes(value.Decimal, []byte(canonical)), exact}, true
+		return literal{Value: value.OfBytes(value.Decimal, []byte(canonical)), exact: exact}, true
 	}
-	return literal{value.OfFloat64(exact.Float()), exact}, true
+	return literal{Value: value.OfFloat64(exact.Float()), exact: exact}, true
 }
 
 func (l literal) isNumber() bool { return order.Of(l.Value).Numeric() }
@@ -78,7 +88,7 @@ func (l literal) reading() order.Domain {
 	switch d := order.Of(l.Value); {
 	case d.Numeric():
 		return order.TextAsNumber
-	case d.Instants():
+	case d.Instants(), l.timely:
 		return order.TextAsTime
 	case d == order.Clock:
 		return order.TextAsClock
@@ -97,7 +107,7 @@ func (l literal) reading() order.Domain {
 func (l literal) span(d order.Domain, asDouble bool) (start, stop string, ok bool) {
 	var key []byte
 	switch {
-	case d.Textual() && d != l.reading():
+	case d.Textual() && d != l.reading() && (d != order.Text || !l.timely):
 		return "", "", false
 	case d.Numeric() || d == order.Bool && l.isNumber():
 		return l.numberSpan(d, asDouble)

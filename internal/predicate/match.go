@@ -98,6 +98,9 @@ func (m *matcher) apply(b *value.Batch, keep []bool) {
 }
 
 func (m *matcher) matchesRow(bound *value.Binding, row int) bool {
+	if m.test.form == fused {
+		return m.matchesFused(bound, row)
+	}
 	if m.test.form == isNull {
 		null := true
 		bound.Each(row, func(v value.Value) { null = null && v.IsNull() })
@@ -109,6 +112,13 @@ func (m *matcher) matchesRow(bound *value.Binding, row int) bool {
 			match = m.accepts(v)
 		}
 	})
+	if m.test.form == like && match == m.negated { // a list is also taken whole
+		bound.Each(row, func(v value.Value) {
+			if v.IsArray() && match == m.negated {
+				match = m.accepts(v)
+			}
+		})
+	}
 	return match
 }
 
@@ -123,6 +133,10 @@ func eachScalar(bound *value.Binding, row int, visit func(value.Value)) {
 // accepts reports whether the test is true of v or, once negated, false of it.
 func (m *matcher) accepts(v value.Value) bool {
 	d := order.Of(v)
+	if m.test.form == like && v.Kind().Nested() {
+		m.key = v.AppendJSON(m.key[:0])
+		return (m.test.pattern.match(m.key) || v.Kind() == value.JSON && m.test.pattern.match(v.Bytes())) != m.negated
+	}
 	if m.test.form == like {
 		return d == order.Text && m.test.pattern.match(v.Bytes()) != m.negated
 	}
@@ -136,7 +150,9 @@ func (m *matcher) accepts(v value.Value) bool {
 		return m.set.Has(v.Bytes())
 	}
 	var r cell.Reading
-	if m.key, r = order.AppendKey(m.key[:0], d, v); r != cell.Ambiguous {
+	if m.key, r = order.AppendKey(m.key[:0], d, v); r == cell.No && m.orText && d == m.reading {
+		return m.keys(order.Text).Has(v.Bytes())
+	} else if r != cell.Ambiguous {
 		return r == cell.Yes && m.set.Has(m.key)
 	}
 	either := cell.Alternatives(v)

@@ -252,7 +252,7 @@ func (p *parser) operand() operand {
 	o := operand{at: t.at}
 	switch {
 	case t.kind == text:
-		if o.literal.Value = value.OfText(p.string()); p.take("::") {
+		if o.literal = stringLiteral(value.OfText(p.string())); p.take("::") {
 			name := p.token
 			p.advance()
 			o.literal = p.typed(name, t)
@@ -290,7 +290,7 @@ func (p *parser) name(first token) string {
 		p.advance()
 	}
 	if first.kind == word && p.token.kind == symbol && p.token.text == "(" {
-		p.fail(first.at, "functions are not supported here: use chunkdex sql")
+		p.fail(first.at, "functions are not supported here: use the SQL command")
 	}
 	return strings.Join(parts, ".")
 }
@@ -317,7 +317,7 @@ func (p *parser) typed(name, quoted token) literal {
 	}
 	l := literal{Value: convert([]byte(quoted.text), t.domain)}
 	if exact, ok := cell.ParseNum([]byte(quoted.text)); ok && t.domain == order.Float64 {
-		l = literal{value.OfFloat64(exact.Float()), exact}
+		l = literal{Value: value.OfFloat64(exact.Float()), exact: exact}
 	}
 	if l.IsNull() {
 		p.fail(quoted.at, fmt.Sprintf("expected a %s such as '%s'", strings.ToUpper(name.text), t.example))

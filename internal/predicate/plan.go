@@ -15,6 +15,9 @@ import (
 type Node struct {
 	And, Or []*Node
 	Leaf    *Leaf
+
+	fuseOnce sync.Once
+	fused    []*Node
 }
 
 // Leaves returns the leaves that indexes can judge, in order.
@@ -35,6 +38,7 @@ type Leaf struct {
 	negated     bool // the leaf is true where the test is false
 	path, other value.Path
 	reading     order.Domain // in which text is compared
+	orText      bool         // text that does not read that way is compared letter by letter
 	asDouble    bool
 	intsOnce    sync.Once
 	ints        *intSet
@@ -55,7 +59,7 @@ func (e *Expr) push(negated bool) *Node {
 	case not:
 		return e.operands[0].push(!negated)
 	case and, or:
-		for _, operand := range e.operands {
+		for _, operand := range e.withLists() {
 			if negated {
 				nodes = append(nodes, operand.push(true))
 			} else {
@@ -63,12 +67,12 @@ func (e *Expr) push(negated bool) *Node {
 			}
 		}
 	default:
-		asDouble := slices.ContainsFunc(e.literals, func(l literal) bool { return l.Kind() == value.Float64 })
+		asDouble := slices.ContainsFunc(e.literals, literal.isDouble)
 		for _, test := range e.byReading() {
 			leaf := &Leaf{test: test, negated: negated, asDouble: asDouble, reading: order.Text}
 			leaf.path, leaf.other = value.NewPath(test.column), value.NewPath(test.other)
 			if len(test.literals) > 0 {
-				leaf.reading = test.literals[0].reading()
+				leaf.reading, leaf.orText = test.literals[0].reading(), test.literals[0].timely
 			}
 			nodes = append(nodes, &Node{Leaf: leaf})
 		}
@@ -82,9 +86,43 @@ func (e *Expr) push(negated bool) *Node {
 	return &Node{Or: nodes}
 }
 
+// withLists returns an OR's operands with its equalities of each column joined into an IN.
+func (e *Expr) withLists() []*Expr {
+	if e.form != or {
+		return e.operands
+	}
+	var operands []*Expr
+	uses := map[string]int{}
+	for _, operand := range e.operands {
+		uses[operand.column]++
+	}
+	places := map[string]int{}
+	for _, operand := range e.operands {
+		// One DOUBLE in an IN would change how its other numbers are compared.
+		listable := uses[operand.column] > 1 && (operand.form == membership || operand.form == comparison && operand.op == Eq) && !slices.ContainsFunc(operand.literals, literal.isDouble)
+		at, seen := places[operand.column]
+		switch {
+		case listable && seen:
+			operands[at].literals = append(operands[at].literals, operand.literals...)
+		case listable:
+			places[operand.column] = len(operands)
+			operands = append(operands, &Expr{form: membership, column: operand.column, literals: slices.Clone(operand.literals)})
+		default:
+			operands = append(operands, operand)
+		}
+	}
+	return operands
+}
+
+func (l literal) isDouble() bool { return l.Kind() == value.Float64 }
+
+func (l literal) readsLike(other literal) bool {
+	return l.reading() == other.reading() && l.timely == other.timely
+}
+
 // byReading splits a test so that all the literals of a part read text one way.
 func (e *Expr) byReading() []*Expr {
-	if !slices.ContainsFunc(e.literals, func(l literal) bool { return l.reading() != e.literals[0].reading() }) {
+	if !slices.ContainsFunc(e.literals, func(l literal) bool { return !l.readsLike(e.literals[0]) }) {
 		return []*Expr{e}
 	}
 	if e.form == between {
@@ -95,7 +133,7 @@ func (e *Expr) byReading() []*Expr {
 	}
 	var parts []*Expr
 	for _, l := range e.literals {
-		at := slices.IndexFunc(parts, func(part *Expr) bool { return part.literals[0].reading() == l.reading() })
+		at := slices.IndexFunc(parts, func(part *Expr) bool { return l.readsLike(part.literals[0]) })
 		if at < 0 {
 			at, parts = len(parts), append(parts, &Expr{form: membership, column: e.column})
 		}
@@ -134,9 +172,9 @@ func (l *Leaf) MatchesNull() bool {
 
 // MatchesNested reports whether the leaf may be true of a row in which its
 // column holds no scalar, but an object or a list. Only in an empty list is a
-// comparison false of every element.
+// comparison false of every element. LIKE sees their JSON.
 func (l *Leaf) MatchesNested(emptyList bool) bool {
-	return l.negated && (emptyList || l.test.form == isNull)
+	return l.test.form == like && (l.negated || l.test.pattern.mayMatchJSON()) || l.negated && (emptyList || l.test.form == isNull)
 }
 
 // Equals returns literals, one of which the column (or an element) equals in
@@ -148,7 +186,7 @@ func (l *Leaf) MatchesNested(emptyList bool) bool {
 func (l *Leaf) Equals() []value.Value {
 	switch t := l.test; {
 	case l.negated:
-	case t.form == like && t.pattern.isLiteral():
+	case t.form == like && t.pattern.isLiteral() && !t.pattern.mayMatchJSON():
 		return []value.Value{value.OfText(t.pattern.prefix())}
 	case t.form == membership, t.form == comparison && t.op == Eq:
 		values := make([]value.Value, 0, len(t.literals))
@@ -204,6 +242,14 @@ func (l *Leaf) Keys(d order.Domain) (keys order.Set, ok bool) {
 	return l.keys(d), true
 }
 
+// OtherTextKeys is Keys for the text that does not read in the leaf's domain.
+func (l *Leaf) OtherTextKeys() order.Set {
+	if l.orText {
+		return l.keys(order.Text)
+	}
+	return nil
+}
+
 // Domain returns the domain that the leaf's literals are written in.
 func (l *Leaf) Domain() order.Domain { return l.reading }
 
@@ -224,6 +270,8 @@ func (l *Leaf) keys(d order.Domain) order.Set {
 func (l *Leaf) split(d order.Domain) (whereTrue, whereFalse order.Set) {
 	switch t := l.test; {
 	case d == order.None:
+	case t.form == fused:
+		return fuseKeys(t.parts, t.all, d), nil
 	case t.form == isNull:
 		return nil, order.All()
 	case t.form == comparison:

@@ -248,7 +248,7 @@ func (state *ReadState) survey(ctx context.Context, c *Columns, files []blobstor
 		g.Go(func() error {
 			defer leave()
 			census := census{}
-			scan := datafile.Scan{Gate: gate, Batch: func(b *value.Batch) error {
+			scan := datafile.Scan{Gate: gate, Growing: true, Batch: func(b *value.Batch) error {
 				parts[i].Observe(b)
 				// In a typed file only folders give cells, and those are the same in every row.
 				typed := b.Records == nil && len(b.Columns) > 0 && b.Columns[0].Type.Kind != value.Cell

@@ -64,7 +64,8 @@ func (r *run) scanChunks(f *reading, visit func(Location) error) error {
 	}
 	matched := false
 	return file.Scan(r.ctx, datafile.Scan{
-		Batch: r.visit(f, file, func(*Match) error { matched = true; return nil }),
+		Growing: true,
+		Batch:   r.visit(f, file, func(*Match) error { matched = true; return nil }),
 		EndChunk: func(format chunks.Format, c chunks.Chunk) error {
 			if !matched {
 				return nil

@@ -58,7 +58,7 @@ func columnsOf(names []string) chunks.Columns {
 // at no cost that the leaf's column exists.
 func (p *Plan) holdsKeys(leaf *predicate.Leaf) bool {
 	return slices.ContainsFunc(p.offers, func(o offer) bool {
-		hasKeys := func(segment invindex.Segment) bool { return segment.Traits(o.def.Number) != 0 }
+		hasKeys := func(segment invindex.Segment) bool { return ids.Traits(segment.Traits(o.def.Number)).HasKeys() }
 		return slices.Contains(o.leaves, leaf) && slices.ContainsFunc(p.State.Segments, hasKeys)
 	})
 }
@@ -68,8 +68,11 @@ func (p *Plan) validate(ctx context.Context) error {
 	names := slices.Concat(p.Columns, p.Where.Columns())
 	// Of all the indexes, some column must exist; of those asked for, each.
 	searches := p.searching.Plan().Leaves()
-	var anyOf []string
+	var anyOf, keys []string
 	for _, search := range searches {
+		if !p.holdsKeys(search) && !ids.SearchOf(search).Tokens && (len(p.Keys) > 0 || len(searches) == 1) {
+			keys = append(keys, search.Column())
+		}
 		switch {
 		case p.holdsKeys(search):
 		case len(p.Keys) == 0:
@@ -85,7 +88,7 @@ func (p *Plan) validate(ctx context.Context) error {
 		return nil
 	}
 	verdict := func(columns *schema.Schema) error {
-		err := dataset.CheckColumns(columns, names)
+		err := cmp.Or(p.State.CheckColumns(columns, names), dataset.CheckKeys(columns, keys))
 		if err == nil && anyOf != nil && !slices.ContainsFunc(anyOf, func(name string) bool { _, found := columns.Find(name); return found }) {
 			err = dataset.CheckColumns(columns, anyOf)
 		}
@@ -97,12 +100,12 @@ func (p *Plan) validate(ctx context.Context) error {
 			return held
 		})
 	}
-	return p.validateColumns(ctx, verdict)
+	return p.validateColumns(ctx, slices.Concat(names, anyOf), verdict)
 }
 
 // validateColumns looks in ever more places until it has columns that pass: the
 // largest segment, all segments, and then the files that no segment answers for.
-func (p *Plan) validateColumns(ctx context.Context, verdict func(*schema.Schema) error) error {
+func (p *Plan) validateColumns(ctx context.Context, names []string, verdict func(*schema.Schema) error) error {
 	state := p.State
 	passes := func(columns *schema.Schema) bool { return len(columns.Columns) > 0 && verdict(columns) == nil }
 	if len(state.Readers) > 1 {
@@ -126,7 +129,7 @@ func (p *Plan) validateColumns(ctx context.Context, verdict func(*schema.Schema)
 	if p.MaxScan != nil && bytes > *p.MaxScan {
 		return nil // the answer will be incomplete, and say so
 	}
-	unread, err := state.Dataset.Sample(ctx, state.Snapshot, columns, syncx.Values(unindexed.Scans), func() bool { return passes(columns) })
+	unread, err := state.Dataset.Sample(ctx, state.Snapshot, columns, names, syncx.Values(unindexed.Scans), func() bool { return passes(columns) })
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -62,10 +63,11 @@ type run struct {
 	gate      *datafile.Gate
 	tasks     sync.WaitGroup
 	unindexed func() (*Unindexed, error)
+	doubts    map[string]bool // guarded by the execution's lock
 }
 
 func (p *Plan) newRun(ctx context.Context, x *Execution) *run {
-	r := &run{Plan: p, execution: x, gate: datafile.NewGate(p.State.Dataset.Concurrency)}
+	r := &run{Plan: p, execution: x, doubts: map[string]bool{}, gate: datafile.NewGate(p.State.Dataset.Concurrency)}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.unindexed = syncx.Once(func() (*Unindexed, error) { return p.State.Unindexed(r.ctx) })
 	if x.delivered == nil {
@@ -116,7 +118,7 @@ func (r *run) execute(readPart func(*Part) error, scan func(*reading) error) err
 	if err != nil && !errors.Is(err, ErrStop) {
 		return err
 	}
-	var warnings []string
+	warnings := slices.Collect(maps.Keys(r.doubts))
 	for _, s := range r.Segments {
 		warnings = append(warnings, s.warnings...)
 	}
@@ -177,7 +179,11 @@ type haltError struct{ error }
 // visit returns what checks a file's batches and gives out the matches.
 func (r *run) visit(f *reading, file *datafile.File, visitor Visitor) func(*value.Batch) error {
 	checker := r.newChecker()
+	batches := 0
 	return func(b *value.Batch) error {
+		if batches += min(b.Rows, 1); !f.indexed && b.Rows > 0 && batches&(batches-1) == 0 {
+			r.doubt(b)
+		}
 		match, checkErr := checker.check(file, b)
 		if checkErr == nil && match == nil {
 			return r.ctx.Err()
@@ -204,6 +210,17 @@ func (r *run) visit(f *reading, file *datafile.File, visitor Visitor) func(*valu
 			return haltError{err}
 		}
 		return nil
+	}
+}
+
+// doubt warns of comparisons that do not suit a batch's values, as zone maps do for the files that they cover.
+func (r *run) doubt(b *value.Batch) {
+	const mostLeaves = 16
+	leaves := r.Where.Plan().Leaves()
+	for _, leaf := range leaves[:min(len(leaves), mostLeaves)] {
+		if doubt := zone.Doubt(leaf, zone.FactOf(value.NewPath(leaf.Column()), b)); doubt != "" {
+			r.execution.update(func() { r.doubts[doubt] = true })
+		}
 	}
 }
 
@@ -264,7 +281,7 @@ func (r *run) scanRows(f *reading) error {
 	if err != nil {
 		return err
 	}
-	return file.Scan(r.ctx, datafile.Scan{Columns: r.columns, Batch: r.visit(f, file, r.newVisitor())})
+	return file.Scan(r.ctx, datafile.Scan{Columns: r.columns, Growing: true, Batch: r.visit(f, file, r.newVisitor())})
 }
 
 // settle deals with how the reading of a file ended. A file that has changed

@@ -175,7 +175,11 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, error) {
 	m, err := e.Log.Latest(ctx)
 	if errors.Is(err, manifest.ErrNoIndex) && f.WithoutIndex {
-		m, err = manifest.First(), nil
+		m = manifest.First()
+		_, err = e.ChooseSource(ctx, m, "")
+	}
+	if err == nil {
+		err = e.CheckPlace(ctx, m)
 	}
 	if err == nil && f.At != 0 {
 		m, err = e.Log.At(ctx, m, f.At)
@@ -212,6 +216,11 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 		}
 		if changes.Differences = append(changes.Differences, d); d.Record != nil {
 			changes.stale[d.Now.Name] = true
+		}
+	}
+	if s, err := current(); err == nil && !notices.AnyChosen() && len(f.Only) == 0 {
+		if err := e.NoFiles(s.Manifest); err != nil {
+			return nil, err
 		}
 	}
 	changes.Warnings = notices.Warnings()

@@ -39,6 +39,9 @@ type Notices struct {
 // Chosen notes that a file is part of the answer.
 func (n *Notices) Chosen() { n.chosen = true }
 
+// AnyChosen reports whether one was.
+func (n *Notices) AnyChosen() bool { return n.chosen }
+
 // PassedOver notes that a file is not, and why.
 func (n *Notices) PassedOver(name, reason string) {
 	n.narrowed = n.narrowed || reason == NotSelected

@@ -1,6 +1,9 @@
 package value
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // A Type is what a typed format declares of a column. Cells have the type
 // {Kind: Cell}. Types are shared and never changed. Their JSON is stored.
@@ -27,6 +30,8 @@ type Vector struct {
 	Name   string
 	Type   *Type
 	Locale Locale // of cells
+	// Alias marks another name for what a row holds anyway. Paths reach it, and Row leaves it out.
+	Alias bool
 
 	// Nulls marks the rows whose slots mean nothing. It is nil if there are none.
 	Nulls []bool
@@ -51,6 +56,27 @@ type Vector struct {
 // Len returns the number of slots.
 func (c *Vector) Len() int {
 	return max(len(c.Ints), len(c.Floats), len(c.Offsets)-1, len(c.Values), len(c.Codes), len(c.Nulls))
+}
+
+// MayHoldObjectText reports whether ObjectInText may accept some slot.
+func (c *Vector) MayHoldObjectText() bool {
+	if c.Type.Kind != Text && c.Type.Kind != Cell {
+		return false
+	}
+	if c.Dict != nil && c.Dict.Len() <= len(c.Codes) {
+		return c.Dict.MayHoldObjectText()
+	}
+	for row := range c.Codes {
+		if mayBeObject(c.At(row).b) {
+			return true
+		}
+	}
+	for i := 1; i < len(c.Offsets); i++ {
+		if mayBeObject(c.Data[c.Offsets[i-1]:c.Offsets[i]]) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.Values, func(v Value) bool { return mayBeObject(v.b) })
 }
 
 var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
@@ -99,6 +125,8 @@ type Batch struct {
 	// its record's members, if any, and then Columns.
 	Records []Value
 	Columns []Vector
+	// OpaqueText keeps paths out of JSON inside text, as the first reading rules do.
+	OpaqueText bool
 }
 
 // Row returns a copy of row i: a JSON object as written, or a Struct. A column
@@ -117,7 +145,7 @@ func (b *Batch) Row(i int) Value {
 func (b *Batch) record(i int) Value {
 	record := b.Records[i].Clone()
 	for c := range b.Columns {
-		if column := &b.Columns[c]; !NewPath(column.Name).In(record) {
+		if column := &b.Columns[c]; !column.Alias && !NewPath(column.Name).In(record) {
 			record = WithMember(record, column.Name, column.At(i))
 		}
 	}

@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"encoding/json"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -133,4 +134,20 @@ func appendCompact(dst, text []byte) []byte {
 		}
 	}
 	return dst
+}
+
+// ObjectInText returns the JSON object that text spells, as log shippers wrap records. Any other value is returned as it is.
+func ObjectInText(v Value) (object Value, ok bool) {
+	if (v.kind == Text || v.kind == Cell) && mayBeObject(v.b) && json.Valid(v.b) {
+		return OfJSON(v.b), true
+	}
+	return v, false
+}
+
+func mayBeObject(text []byte) bool {
+	if len(text) < len("{}") || text[0] != '{' && text[0] > ' ' {
+		return false
+	}
+	text = bytes.TrimLeft(text, " \t\r\n")
+	return len(text) > 1 && text[0] == '{' && (text[1] == '"' || text[1] == '}' || text[1] <= ' ')
 }

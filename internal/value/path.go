@@ -30,11 +30,14 @@ func SameName(a, b string) bool { return Fold(a) == Fold(b) }
 // A Path is a column's name as a user gives it. "a.b" reaches the member b of
 // a, also through arrays, and a column that is really named "a.b".
 //
+// It also goes on into text that is a JSON object, unless a batch has OpaqueText.
+//
 // A path matches exactly or, where that finds nothing in a row, after Fold.
 // An index must serve every spelling, so it is built with AnySpelling.
 type Path struct {
 	name, folded string
 	anySpelling  bool
+	opaqueText   bool
 }
 
 // NewPath returns the path for a name.
@@ -71,29 +74,32 @@ func step(path, name string, fold bool) (rest string, arrived, ok bool) {
 // Each calls visit with what the path reaches in an object, as it is: NULLs
 // and arrays too. It reports whether it reached anything.
 func (p Path) Each(object Value, visit func(Value)) bool {
-	return !p.anySpelling && descend(object, p.name, false, visit) || descend(object, p.folded, true, visit)
+	return !p.anySpelling && p.descend(object, p.name, false, visit) || p.descend(object, p.folded, true, visit)
 }
 
 // In reports whether the path reaches anything in an object.
 func (p Path) In(object Value) bool { return p.Each(object, func(Value) {}) }
 
-func descend(v Value, path string, fold bool, visit func(Value)) (found bool) {
+func (p *Path) descend(v Value, path string, fold bool, visit func(Value)) (found bool) {
+	if !p.opaqueText {
+		v, _ = ObjectInText(v)
+	}
 	for element := range v.Elements {
-		found = descend(element, path, fold, visit) || found
+		found = p.descend(element, path, fold, visit) || found
 	}
 	for name, member := range v.Members {
-		found = enter(name, member, path, fold, visit) || found
+		found = p.enter(name, member, path, fold, visit) || found
 	}
 	return found
 }
 
-func enter(name string, member Value, path string, fold bool, visit func(Value)) bool {
+func (p *Path) enter(name string, member Value, path string, fold bool, visit func(Value)) bool {
 	rest, arrived, ok := step(path, name, fold)
 	if arrived {
 		visit(member)
 		return true
 	}
-	return ok && descend(member, rest, fold, visit)
+	return ok && p.descend(member, rest, fold, visit)
 }
 
 // Flatten calls visit with v or, if it is an array, with its elements at any depth.
@@ -120,14 +126,15 @@ type Binding struct {
 
 // Bind resolves the path against a batch.
 func (p Path) Bind(b *Batch) Binding {
+	p.opaqueText = b.OpaqueText
 	bound := Binding{path: p, records: b.Records}
 	scalars := b.Records == nil
 	var exact []*Vector
 	for i := range b.Columns {
 		column := &b.Columns[i]
-		if _, arrived, ok := step(p.folded, column.Name, true); arrived || ok && column.Type.Kind.Nested() {
+		if _, arrived, ok := step(p.folded, column.Name, true); arrived || ok && (column.Type.Kind.Nested() || !p.opaqueText && column.MayHoldObjectText()) {
 			bound.columns = append(bound.columns, column)
-			scalars = scalars && !column.Type.Kind.Nested()
+			scalars = scalars && arrived && !column.Type.Kind.Nested()
 			if column.Name == p.name && !p.anySpelling {
 				exact = append(exact, column)
 			}
@@ -152,7 +159,7 @@ func (b *Binding) Each(row int, visit func(Value)) bool {
 	}
 	search := func(path string, fold bool) (found bool) {
 		for _, column := range b.columns {
-			found = enter(column.Name, column.At(row), path, fold, visit) || found
+			found = b.path.enter(column.Name, column.At(row), path, fold, visit) || found
 		}
 		return found
 	}

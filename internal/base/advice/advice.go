@@ -37,6 +37,8 @@ const (
 	SeeStatus       Code = "see-status"       // a segment's id is unknown
 	UseLocate       Code = "use-locate"       // a chunk's URI is malformed
 	SeeFile         Code = "see-file"         // a file lacks the columns that are indexed
+	UpgradeRules    Code = "upgrade-rules"    // the dataset's files are read by older rules
+	AcceptMove      Code = "accept-move"      // the index belongs to data elsewhere
 	GiveTable       Code = "give-table"       // SQL names a table that the session lacks
 )
 
@@ -56,6 +58,7 @@ const (
 	SetLocale    Code = "set-locale" // one of the two above
 	SetDelimiter Code = "set-delimiter"
 	SetEncoding  Code = "set-encoding"
+	SetEscape    Code = "set-escape"
 	SetQuote     Code = "set-quote"
 	SetColumns   Code = "set-columns" // the first line is no header
 	SetHeader    Code = "set-header"  // it is not plain which line is
@@ -74,6 +77,16 @@ func (e *SettingError) Error() string { return "the setting " + e.Name + " " + e
 // BadSetting returns a *SettingError.
 func BadSetting(name, format string, args ...any) error {
 	return &SettingError{name, fmt.Sprintf(format, args...)}
+}
+
+// An ObjectsError is a column whose values are looked for, though it holds only objects.
+type ObjectsError struct {
+	Column string
+	Member string // the path of one of their members
+}
+
+func (e *ObjectsError) Error() string {
+	return fmt.Sprintf("%q holds only objects, which equal no value; name a member, such as %q", e.Column, e.Member)
 }
 
 // MostNamed is how many things a message names before it counts the rest.

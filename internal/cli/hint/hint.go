@@ -36,6 +36,9 @@ var sentences = map[advice.Code]string{
 	advice.SetLocale:       "see --decimal and --date-order",
 	advice.SetDelimiter:    "say which with --delimiter",
 	advice.SetEncoding:     "name its encoding with --encoding",
+	advice.SetEscape:       `pass --delimiter, --escape backslash and --null '\N', with --columns A,B if it has no header; or --escape none`,
+	advice.UpgradeRules:    "`chunkdex refresh --full` upgrades it",
+	advice.AcceptMove:      "check DATA and --index, or run `chunkdex refresh DATA --moved` if the index now belongs here",
 	advice.SetQuote:        "mend it, or pass --quote none if quotes are ordinary characters",
 	advice.SetColumns:      "name the columns with --columns A,B, pass --header none to number them, or --header N if line N is the header",
 	advice.SetHeader:       "say which line is the header with --header N, or pass --header none, or another --delimiter",
@@ -53,6 +56,9 @@ func Append(message string, code advice.Code) string {
 	if lead, files, listed := strings.Cut(message, ": "); code == advice.SeeFile && listed { // the files stay last
 		return lead + "; " + sentences[code] + ": " + files
 	}
+	if code == advice.SetDecimal || code == advice.SetDateOrder { // these answer the question that the message leaves
+		return message + ": " + sentences[code]
+	}
 	if sentence := sentences[code]; sentence != "" {
 		return message + "; " + sentence
 	}
@@ -63,6 +69,9 @@ func Append(message string, code advice.Code) string {
 func Error(err error) string {
 	if setting, ok := errors.AsType[*advice.SettingError](err); ok {
 		return "--" + setting.Name + " " + setting.Problem
+	}
+	if objects, ok := errors.AsType[*advice.ObjectsError](err); ok {
+		return objects.Error() + ", or find the ids anywhere inside it with `chunkdex create DATA --tokens " + objects.Column + "`"
 	}
 	return Append(err.Error(), advice.Of(err))
 }

@@ -107,7 +107,7 @@ func TestDamageOfEachKindOfObject(t *testing.T) {
 			})
 		}
 	}
-	for _, kind := range []string{".manifest", ".segment", ".part", ".dead"} {
+	for _, kind := range []string{".manifest", ".segment", ".part"} {
 		if !kinds[kind] {
 			t.Errorf("the index has no %s object to damage", kind)
 		}

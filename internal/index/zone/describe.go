@@ -1,6 +1,11 @@
 package zone
 
-import "github.com/chunkdex/chunkdex/internal/predicate/order"
+import (
+	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/predicate/order"
+	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/value/cell"
+)
 
 // Bounds is a fact as people and other programs read it.
 type Bounds struct {
@@ -58,4 +63,34 @@ func Describe(data []byte) (Bounds, error) {
 	b.Integers, b.Numbers, b.Booleans = s.plain[integers], s.plain[numbers], s.plain[booleans]
 	b.Dates, b.Timestamps = s.plain[dates], s.plain[timestamps]
 	return b, nil
+}
+
+// Doubt is the leaf's Doubt about what a fact of its column covers.
+func Doubt(l *predicate.Leaf, data []byte) string {
+	p := predicate.Profile{Counts: map[order.Domain]int64{}}
+	s, err := decode(data, func(e extent) {
+		if p.Counts[e.domain] = e.values + e.nans; e.domain == order.Text {
+			isWord := func(key []byte) bool { return string(key) == "true" || string(key) == "false" }
+			p.LowerCaseBooleans = isWord(e.low) && isWord(e.high)
+		} else if e.domain.Numeric() && e.values > 0 {
+			greatest, _ := cell.Number(order.Value(e.domain, e.high))
+			p.Greatest = max(p.Greatest, greatest.Float())
+		}
+	})
+	if err != nil {
+		return "" // pruning reports it
+	}
+	p.Integers, p.Numbers, p.Booleans, p.Dates, p.Timestamps = s.plain[integers], s.plain[numbers], s.plain[booleans], s.plain[dates], s.plain[timestamps]
+	p.Objects = s.flags&(hasNested|hasEmptyList) == hasNested
+	return l.Doubt(&p)
+}
+
+// FactOf returns the fact of what a path reaches in a batch.
+func FactOf(path value.Path, b *value.Batch) []byte {
+	c, bound, into := NewCollector(), path.Bind(b), new(column)
+	for row := range b.Rows {
+		bound.Each(row, func(v value.Value) { c.addValue(into, v) })
+	}
+	into.flushPlain()
+	return into.encode()
 }

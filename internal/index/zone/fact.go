@@ -171,27 +171,26 @@ func MayMatch(l *predicate.Leaf, data []byte) (bool, error) {
 	if l.Column() == "" || l.Search() != nil {
 		return true, nil
 	}
-	may := false
+	may, otherTexts := false, int64(0)
 	s, err := decode(data, func(e extent) {
+		if e.domain == order.Text && l.OtherTextKeys().Overlaps(e.low, e.high) {
+			otherTexts = e.values
+		}
 		if !may {
 			keys, _ := l.Keys(e.domain)
 			may = e.values > 0 && keys.Overlaps(e.low, e.high) || e.nans > 0 && keys.Has([]byte(e.domain.NaN()))
 		}
 	})
+	may = may || otherTexts > s.plain[dates]+s.plain[timestamps]
 	return may || err != nil || s.flags&hasNull != 0 && l.MatchesNull() ||
 		s.flags&hasNested != 0 && l.MatchesNested(s.flags&hasEmptyList != 0), err
 }
 
-// Incomparable reports whether a leaf compares with a number or a time, and a
-// fact covers text of which none reads as one, and no typed value.
-func Incomparable(l *predicate.Leaf, data []byte) bool {
-	if l.Domain() != order.TextAsNumber && l.Domain() != order.TextAsTime {
-		return false
-	}
-	text, comparable := false, false
-	_, err := decode(data, func(e extent) {
-		text = text || e.domain == order.Text
-		comparable = comparable || e.domain == l.Domain() || !e.domain.Textual()
-	})
-	return err == nil && text && !comparable
+// objectTexts are the keys of text that may be a JSON object: it begins with a brace or with white space.
+var objectTexts = order.Set{"\t", "\x0e", " ", "!", "{", "|"}
+
+// mayHoldObjectText reports whether a fact may cover text that a path goes on into.
+func mayHoldObjectText(data []byte) (may bool, err error) {
+	_, err = decode(data, func(e extent) { may = may || e.domain == order.Text && objectTexts.Overlaps(e.low, e.high) })
+	return may || err != nil, err
 }

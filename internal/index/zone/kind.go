@@ -2,8 +2,6 @@ package zone
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
@@ -61,13 +59,11 @@ func (kind) Prune(ctx context.Context, s index.Section, _ *index.Question, leave
 	}
 	verdict := index.Verdict{Leaves: index.LeafChunks{}}
 	for _, leaf := range leaves {
-		verdict.Leaves[leaf], err = facts.Coarse(testOf(leaf))
-		if err != nil {
+		if verdict.Leaves[leaf], err = anyOf(testsOf(leaf), facts.Coarse); err != nil {
 			return verdict, err
 		}
-		if Incomparable(leaf, facts.Summary(value.Fold(leaf.Column()))) {
-			verdict.Warnings = append(verdict.Warnings, fmt.Sprintf("in some files no cell of %q reads as a %s, so none can be compared with one",
-				leaf.Column(), strings.TrimPrefix(leaf.Domain().String(), "text as ")))
+		if doubt := Doubt(leaf, facts.Summary(value.Fold(leaf.Column()))); doubt != "" {
+			verdict.Warnings = append(verdict.Warnings, doubt)
 		}
 	}
 	verdict.Refine = func(ctx context.Context, doubt *roaring.Bitmap) (index.Verdict, error) {
@@ -76,12 +72,29 @@ func (kind) Prune(ctx context.Context, s index.Section, _ *index.Question, leave
 	return verdict, nil
 }
 
-func testOf(leaf *predicate.Leaf) invindex.Test {
-	return invindex.Test{
-		Column:     value.Fold(leaf.Column()),
-		KeepAbsent: leaf.MatchesNull(),
-		MayMatch:   func(fact []byte) (bool, error) { return MayMatch(leaf, fact) },
+// testsOf returns tests of which one passes wherever the leaf may be true. Members of
+// JSON inside text have no facts, so a chunk is kept if a start of the path may hold such text.
+func testsOf(leaf *predicate.Leaf) []invindex.Test {
+	path := value.Fold(leaf.Column())
+	tests := []invindex.Test{{Column: path, KeepAbsent: leaf.MatchesNull(), MayMatch: func(fact []byte) (bool, error) { return MayMatch(leaf, fact) }}}
+	for end, letter := range path {
+		if letter == '.' {
+			tests = append(tests, invindex.Test{Column: path[:end], MayMatch: mayHoldObjectText})
+		}
 	}
+	return tests
+}
+
+func anyOf(tests []invindex.Test, judge func(invindex.Test) (*roaring.Bitmap, error)) (*roaring.Bitmap, error) {
+	all := roaring.New()
+	for _, test := range tests {
+		kept, err := judge(test)
+		if err != nil {
+			return nil, err
+		}
+		all.Or(kept)
+	}
+	return all, nil
 }
 
 // refine judges each leaf in the chunks that are in doubt. Outside them the
@@ -96,7 +109,7 @@ func refine(ctx context.Context, facts *invindex.Facts, leaves []*predicate.Leaf
 	for _, leaves := range byColumn {
 		g.Go(func() error {
 			for _, leaf := range leaves { // the first one's read is cached for the others
-				fine, err := facts.Fine(ctx, testOf(leaf), doubt)
+				fine, err := anyOf(testsOf(leaf), func(test invindex.Test) (*roaring.Bitmap, error) { return facts.Fine(ctx, test, doubt) })
 				if err != nil {
 					return err
 				}

@@ -20,6 +20,9 @@ const (
 	oddTimes
 )
 
+// HasKeys reports whether the column held a value that is no object.
+func (t Traits) HasKeys() bool { return t&(1<<value.JSON-1) != 0 }
+
 func (t *Traits) addKind(k value.Kind) {
 	if k != value.Null {
 		*t |= Traits(value.KindsOf(k))

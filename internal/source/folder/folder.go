@@ -67,11 +67,25 @@ func (folder) Overlay(_ context.Context, name string) (datafile.Overlay, error) 
 			Name: unescape(key), Type: cellType, Locale: value.DecimalPoint,
 			Nulls: []bool{text == hiveNull}, Data: data, Offsets: []uint32{0, uint32(len(data))},
 		}
-		// The innermost folder of a name counts.
-		columns = slices.DeleteFunc(columns, func(outer value.Vector) bool { return outer.Name == column.Name })
 		columns = append(columns, column)
 	}
-	return datafile.Overlay{Partitions: columns}, nil
+	// The innermost folder of a key has its name. Those around it get KEY_2, KEY_3 and so on, outwards.
+	var overlay datafile.Overlay
+	for i, column := range columns {
+		place := 1
+		for _, inner := range columns[i+1:] {
+			if inner.Name == column.Name {
+				place++
+			}
+		}
+		if place == 1 {
+			overlay.Partitions = append(overlay.Partitions, column)
+			continue
+		}
+		column.Name += "_" + strconv.Itoa(place)
+		overlay.Outer = append(overlay.Outer, column)
+	}
+	return overlay, nil
 }
 
 // unescape undoes %XX, and keeps a % that begins no escape.

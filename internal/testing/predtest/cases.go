@@ -34,7 +34,7 @@ func Cases() []Case {
 		{"noon between midnights", OneColumn("t", value.OfTimestamp(march, 0), value.OfTimestamp(march+43200, 0), value.OfTimestamp(march+86400, 0)),
 			answers{"t = DATE '2024-03-01'": {0}, "t = '2024-03-01 12:00'": {1}, "t = TIMESTAMP '2024-03-02 09:00+09:00'": {2}}},
 		{"zones in text", Cells("t", "2025-03-01T03:00:00+09:00"),
-			answers{"t < TIMESTAMP '2025-03-01T00:00:00Z'": {0}, "t < '2025-03-01T00:00:00Z'": nil, "t >= DATE '2025-03-01'": nil}},
+			answers{"t < TIMESTAMP '2025-03-01T00:00:00Z'": {0}, "t < '2025-03-01T00:00:00Z'": {0}, "t >= DATE '2025-03-01'": nil}},
 		{"long integers", Records(`{"id":71000000000000000001}`, `{"id":71000000000000000002}`, `{"id":4611686018427387905}`, `{"id":4611686018427387906}`),
 			answers{"id = 71000000000000000002": {1}, "id = 4611686018427387906": {3}, "id > 71000000000000000002": nil}},
 		{"widths and scales", OneColumn("id", integer(-77), value.OfUint(501), value.OfDecimal(big.NewInt(50100), 2), value.OfDecimal(big.NewInt(-770), 1)),

@@ -195,3 +195,17 @@ func (s *scanner) afterDate(t *stamp) bool {
 	s.skip(" ")
 	return t.hasClock && (s.done() || s.zone(t) && s.done())
 }
+
+// UnixLimits are the sizes from which a Unix time is taken to count milliseconds,
+// microseconds and nanoseconds. Each unit then covers the years 1973 to 5138.
+var UnixLimits = [...]float64{1e11, 1e14, 1e17}
+
+// UnixDigits returns the digits after the second that the size of a Unix time implies: 0, 3, 6 or 9.
+func UnixDigits(n float64) (digits int) {
+	for _, limit := range UnixLimits {
+		if n >= limit {
+			digits += 3
+		}
+	}
+	return digits
+}

@@ -50,21 +50,26 @@ func (s *Schema) Paths() []string {
 // if none is near, the first few columns.
 func (s *Schema) Suggest(path string) []string {
 	const most, firstFew = 3, 5
-	var names []string
-	distances := map[string]int{}
-	for _, name := range s.Paths() {
-		if distance, near := nearness(path, name); near {
-			names, distances[name] = append(names, name), distance
-		}
-	}
+	names := Near(path, s.Paths())
 	if len(names) > 0 {
-		slices.SortStableFunc(names, func(a, b string) int { return distances[a] - distances[b] })
 		return names[:min(len(names), most)]
 	}
 	for _, c := range s.Columns[:min(len(s.Columns), firstFew)] {
 		names = append(names, c.Name)
 	}
 	return names
+}
+
+// Near returns those of the names that a person may have meant by what they typed, the nearest first.
+func Near(typed string, names []string) (found []string) {
+	distances := map[string]int{}
+	for _, name := range names {
+		if distance, near := nearness(typed, name); near {
+			found, distances[name] = append(found, name), distance
+		}
+	}
+	slices.SortStableFunc(found, func(a, b string) int { return distances[a] - distances[b] })
+	return found
 }
 
 // nearness ranks other separators first, then a missing or needless parent,
@@ -123,4 +128,36 @@ func typos(typed, name string) (edits int, few bool) {
 		}
 	}
 	return row[len(b)], row[len(b)] <= allowed
+}
+
+var textKinds = value.KindsOf(value.Text, value.Cell)
+
+// HasMembersInText reports whether some column may have members that lie inside text.
+func (s *Schema) HasMembersInText() (has bool) {
+	s.root().walk(func(c *Column) { has = has || c.Kinds&textKinds != 0 && len(c.Children) > 0 })
+	return has
+}
+
+// PassesText reports whether a start of a dotted path holds text.
+func (s *Schema) PassesText(path string) bool {
+	for end, letter := range path {
+		if kinds, _ := s.Find(path[:end]); letter == '.' && kinds&textKinds != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// OnlyObjects reports whether a path holds objects and no scalar, and gives the path of one of their members.
+func (s *Schema) OnlyObjects(path string) (member string, only bool) {
+	kinds, _ := s.Find(path)
+	if kinds == 0 || kinds&(1<<value.JSON-1) != 0 {
+		return "", false
+	}
+	for _, known := range s.Paths() {
+		if kinds, _ := s.Find(known); strings.HasPrefix(value.Fold(known), value.Fold(path)+".") && kinds&(1<<value.JSON-1) != 0 {
+			return known, true
+		}
+	}
+	return "", false
 }

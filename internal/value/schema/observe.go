@@ -13,6 +13,7 @@ var jsonKinds = value.KindsOf(value.Bool, value.Cell, value.Numeral, value.JSON)
 // in records, maps and JSON.
 func (s *Schema) Observe(b *value.Batch) {
 	e := s.edit()
+	e.opaqueText = b.OpaqueText
 	tidied := e.nested
 	afterRow := func() {
 		if e.nested-tidied > maxKeys {
@@ -35,7 +36,8 @@ func (s *Schema) Observe(b *value.Batch) {
 		if column.addType(vector.Type) {
 			e.declare(column, vector.Type)
 		}
-		if kinds := kindsIn(vector.Type); kinds.Has(value.Map) || kinds.Has(value.JSON) {
+		if kinds := kindsIn(vector.Type); kinds.Has(value.Map) || kinds.Has(value.JSON) ||
+			!b.OpaqueText && (vector.Type.Kind.Nested() && kinds.Has(value.Text) || vector.MayHoldObjectText()) {
 			for row := range b.Rows {
 				e.observe(column, vector.At(row))
 				afterRow()
@@ -94,6 +96,8 @@ func (e *editor) declare(c *Column, t *value.Type) {
 func (e *editor) observe(c *Column, v value.Value) {
 	c.Kinds |= kindOf(v.Kind())
 	switch v.Kind() {
+	case value.Text, value.Cell:
+		e.observeText(c, v)
 	case value.JSON:
 		e.observeJSON(c, v.Bytes())
 	case value.List:
@@ -109,6 +113,18 @@ func (e *editor) observe(c *Column, v value.Value) {
 				c.omitted |= kindsWithin(member)
 			}
 		}
+	}
+}
+
+// observeText adds the members of text that is a JSON object. The column itself is still text.
+func (e *editor) observeText(c *Column, text value.Value) {
+	if e.opaqueText {
+		return
+	}
+	if object, ok := value.ObjectInText(text); ok {
+		kinds := c.Kinds
+		e.observeJSON(c, object.Bytes())
+		c.Kinds = kinds
 	}
 }
 
@@ -130,6 +146,9 @@ func (e *editor) observeJSON(c *Column, text []byte) {
 			switch {
 			case !wantName:
 				c.Kinds |= 1 << value.Cell
+				if quoted := text[start:i]; len(quoted) > 1 && (quoted[0] == '{' || quoted[0] == ' ' || quoted[0] == '\\') && c != &e.ignored {
+					e.observeText(c, value.OfBytes(value.Text, value.Unescape(quoted)))
+				}
 			case c != &e.ignored:
 				name := value.Unescape(text[start:i])
 				if c = e.child(inner.column, unsafe.String(unsafe.SliceData(name), len(name)), &inner.next); c == nil {

@@ -54,9 +54,10 @@ func (s *Schema) root() *Column {
 
 // An editor changes a schema through its root.
 type editor struct {
-	top     Column
-	ignored Column // stands in for JSON members that have no room
-	nested  int
+	top        Column
+	ignored    Column // stands in for JSON members that have no room
+	nested     int
+	opaqueText bool
 }
 
 func (s *Schema) edit() editor { return editor{top: *s.root(), nested: s.nested} }
@@ -136,7 +137,9 @@ func (e *editor) tidy() {
 }
 
 // keyed reports whether the column's members are named by its data.
-func (c *Column) keyed() bool { return c.Kinds&value.KindsOf(value.JSON, value.Map) != 0 }
+func (c *Column) keyed() bool {
+	return c.Kinds&value.KindsOf(value.JSON, value.Map, value.Text, value.Cell) != 0
+}
 
 // drop removes all but the first keep of c's members.
 func (e *editor) drop(c *Column, keep int) {

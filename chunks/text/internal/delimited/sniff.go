@@ -16,16 +16,21 @@ import (
 
 // Hints are what is known of a file beside its content.
 type Hints struct {
-	Delimiter  byte // or 0
-	Unquoted   bool
-	HeaderLine int // or 0
-	NoHeader   bool
-	Columns    []string
-	Locale     value.Locale
-	Legacy     charset.Legacy
-	Forced     bool // the user says that it is a table
-	Named      byte // the delimiter that its name suggests, or 0
-	Log        bool // its name suggests a log
+	Delimiter    byte // or 0
+	Unquoted     bool
+	Quoted       bool // the user says that quotes enclose cells
+	Backslash    bool
+	EscapeStated bool // the user has said what a backslash means
+	Null         string
+	NewRules     bool
+	HeaderLine   int // or 0
+	NoHeader     bool
+	Columns      []string
+	Locale       value.Locale
+	Legacy       charset.Legacy
+	Forced       bool // the user says that it is a table
+	Named        byte // the delimiter that its name suggests, or 0
+	Log          bool // its name suggests a log
 }
 
 // Stated reports whether the user has said what tables have for a header.
@@ -44,6 +49,17 @@ const delimiters = "\x01\t,;|"
 // Sniff tells a table's shape from its start. It returns nil for text that is
 // no table, and a fault where a guess could lose a row.
 func Sniff(sample []byte, edge rows.Edge, hints Hints) (*Shape, error) {
+	shape, err := sniff(sample, edge, hints)
+	// Under the first rules, no file that can be read is refused.
+	if hints.NewRules && !hints.Log || err != nil {
+		if dumped := refuseDump(sample, edge, hints, shape != nil); dumped != nil {
+			return nil, dumped
+		}
+	}
+	return shape, err
+}
+
+func sniff(sample []byte, edge rows.Edge, hints Hints) (*Shape, error) {
 	start := 0
 	if line, n := rows.CutLine(sample, edge); n > 0 {
 		if match := sepLine.FindSubmatch(line[:min(len(line), 64)]); match != nil {
@@ -57,7 +73,10 @@ func Sniff(sample []byte, edge rows.Edge, hints Hints) (*Shape, error) {
 		}
 		return nil, err
 	}
-	if !hints.Forced && !r.isTable(hints) {
+	named := len(hints.Columns) == width(r.records[r.top])
+	described := hints.NewRules && named && r.fit() == perfectFit ||
+		hints.DescribesDump() && (named || r.Delimiter == hints.Delimiter) && r.fit() > perfectFit/2
+	if !hints.Forced && !described && !r.isTable(hints) {
 		return nil, nil
 	}
 	if hints.HeaderLine > sampledRecords/2 {
@@ -98,7 +117,7 @@ func names(header []byte, dialect Dialect, legacy charset.Legacy) []string {
 }
 
 func read(sample []byte, start int, edge rows.Edge, delimiter byte, hints Hints) (*reading, error) {
-	r := &reading{Dialect: Dialect{Delimiter: delimiter, Unquoted: hints.Unquoted || delimiter == Hive}}
+	r := &reading{Dialect: hints.dialect(delimiter)}
 	var wide bool
 	if r.records, wide = parse(sample, start, edge, r.Dialect, sampledRecords); len(r.records) == 0 {
 		if wide {
@@ -107,7 +126,7 @@ func read(sample []byte, start int, edge rows.Edge, delimiter byte, hints Hints)
 		return nil, nil
 	}
 	divided := count(r.records, func(c record) bool { return c.filled > 1 })
-	if spaces := count(r.records, spaced); delimiter != Hive && spaces*4 > divided*3 {
+	if spaces := count(r.records, spaced); delimiter != Hive && !hints.Backslash && spaces*4 > divided*3 {
 		padded := r.Dialect
 		padded.Padded = true
 		if records, _ := parse(sample, start, edge, padded, sampledRecords); len(records) > 0 {

@@ -14,8 +14,10 @@ const Hive = 0x01
 // A Dialect says how records divide into cells.
 type Dialect struct {
 	Delimiter byte
-	Unquoted  bool // quotes are ordinary characters
-	Padded    bool // spaces around cells are not part of them
+	Unquoted  bool   // quotes are ordinary characters
+	Padded    bool   // spaces around cells are not part of them
+	Backslash bool   // a backslash guards the next character, as in a database's dump
+	Null      string // the text of a bare cell that is NULL; if it is set, an empty cell is empty text
 }
 
 // What the functions below return in place of an index.
@@ -34,19 +36,24 @@ type splitter struct {
 	scratch []byte
 
 	quoted   int  // cells in quotes
+	nulls    int  // cells that spell NULL
 	strays   int  // quoted cells that are not as RFC 4180 has them
 	unclosed bool // an opening quote was taken as an ordinary character
 }
 
 // split takes the first record of text, and returns its length.
 func (s *splitter) split(text []byte, edge rows.Edge) int {
-	s.cells, s.scratch, s.quoted, s.strays, s.unclosed = s.cells[:0], s.scratch[:0], 0, 0, false
+	s.cells, s.scratch, s.quoted, s.nulls, s.strays, s.unclosed = s.cells[:0], s.scratch[:0], 0, 0, 0, false
 	for i := 0; len(s.cells) < rows.MaxColumns; i++ {
 		if s.Padded {
 			i = s.skipSpaces(text, i)
 		}
 		end := unclosed
-		if i < len(text) && text[i] == '"' && !s.Unquoted {
+		if s.Backslash {
+			if end = s.guardedCell(text, i, edge); end == short {
+				return short
+			}
+		} else if i < len(text) && text[i] == '"' && !s.Unquoted {
 			if end = s.quotedCell(text, i, edge); end == short {
 				return short
 			}
@@ -58,7 +65,7 @@ func (s *splitter) split(text []byte, edge rows.Edge) int {
 			if s.Padded {
 				cell = bytes.TrimRight(cell, " ")
 			}
-			if len(cell) == 0 {
+			if s.Null == "" && len(cell) == 0 || s.Null != "" && s.spellsNull(cell) {
 				cell = nil
 			}
 			s.cells = append(s.cells, cell)
@@ -199,5 +206,5 @@ func (s *splitter) blank() bool {
 			return false
 		}
 	}
-	return s.quoted == 0 && (s.Delimiter != Hive || len(s.cells) == 1)
+	return s.quoted+s.nulls == 0 && (s.Delimiter != Hive || len(s.cells) == 1)
 }

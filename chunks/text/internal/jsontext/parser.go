@@ -12,9 +12,12 @@ import (
 // The bits of a parser's state. They are stored.
 const (
 	inArray   = 1 << iota // among the elements of an array that is spread into rows
-	inRecords             // and that array is the Records of an object
+	inRecords             // and that array is the Records of an object; without inArray, its records, as Azure spells it
 	midLine               // something precedes the next step in its line
 )
+
+// azureRecords is the member that holds Azure's records. Paths that begin with it still reach them.
+const azureRecords = "records"
 
 // envelopeLookahead is how much of an object that begins with Records is
 // searched for other members, which would make it an ordinary record.
@@ -29,6 +32,7 @@ var (
 type Parser struct {
 	out      *rows.Writer
 	oneArray bool
+	azure    bool // spread its records too
 	state    byte
 	checker  checker
 	batch    logBatch
@@ -42,8 +46,8 @@ type Parser struct {
 
 // NewParser returns a parser for a whole file. An array of objects always gives
 // a row for each element. With oneArray, any other array does too.
-func NewParser(out *rows.Writer, oneArray bool) *Parser {
-	return &Parser{out: out, oneArray: oneArray, credit: rows.MaxRecord, scanning: true}
+func NewParser(out *rows.Writer, oneArray, azure bool) *Parser {
+	return &Parser{out: out, oneArray: oneArray, azure: azure, credit: rows.MaxRecord, scanning: true}
 }
 
 // Resume implements rows.Parser.
@@ -52,9 +56,19 @@ func (p *Parser) Resume(state byte) { p.state, p.scanning = state, false }
 // State implements rows.Parser.
 func (p *Parser) State() byte { return p.state }
 
+func (p *Parser) spreading() bool { return p.state&(inArray|inRecords) != 0 }
+
+// write adds a row.
+func (p *Parser) write(parts ...[]byte) error {
+	if p.state&(inArray|inRecords) == inRecords {
+		return p.out.AliasedRecord(azureRecords, parts...)
+	}
+	return p.out.Record(parts...)
+}
+
 // End implements rows.Parser.
 func (p *Parser) End() error {
-	if p.state&inArray != 0 {
+	if p.spreading() {
 		p.out.Fault("ends the file inside a JSON array, so it may be truncated")
 	}
 	return nil
@@ -63,6 +77,7 @@ func (p *Parser) End() error {
 // Step implements rows.Parser.
 func (p *Parser) Step(text []byte, edge rows.Edge) (int, error) {
 	i := skipBlanks(text, 0)
+	p.out.UsedNewRules = p.out.UsedNewRules || p.state&(inArray|inRecords) == inRecords
 	switch {
 	case i == len(text) && edge != rows.Final:
 		return 0, nil
@@ -76,7 +91,7 @@ func (p *Parser) Step(text []byte, edge rows.Edge) (int, error) {
 		return i + 1, nil
 	case text[i] == charset.Mark[0] && bytes.HasPrefix(text[i:], []byte(charset.Mark)):
 		return i + len(charset.Mark), nil
-	case p.state&inArray != 0:
+	case p.spreading():
 		if p.out.Irregular = true; text[i] == ']' {
 			return p.closeArray(text, i+1, edge)
 		}
@@ -85,6 +100,7 @@ func (p *Parser) Step(text []byte, edge rows.Edge) (int, error) {
 			return 0, nil
 		} else if end > 0 {
 			p.state, p.out.Irregular = state|midLine, true
+			p.out.UsedNewRules = p.out.UsedNewRules || state == inRecords
 			return end, nil
 		}
 	}
@@ -104,6 +120,9 @@ func (p *Parser) openArray(text []byte, i int, edge rows.Edge) (end int, state b
 	end, state = i+1, inArray
 	if text[i] != '[' {
 		end, state = expect(text, i, "{", `"Records"`, ":", "["), inArray|inRecords
+		if end == invalid && p.azure {
+			end, state = expect(text, i, "{", `"`+azureRecords+`"`, ":", "["), inRecords
+		}
 	} else if p.oneArray {
 		return end, state
 	}
@@ -192,12 +211,12 @@ func (p *Parser) record(text []byte, i int, edge rows.Edge) (int, error) {
 		p.out.Fault(invalidReason)
 		return next, nil
 	case text[i] != '{':
-		return next, p.out.Record(valueMember, record, closeBrace)
-	case p.checker.logEvents && p.batch.parse(record):
+		return next, p.write(valueMember, record, closeBrace)
+	case p.checker.logEvents && p.state&(inArray|inRecords) != inRecords && p.batch.parse(record):
 		p.out.Irregular = true
 		return next, p.batch.write(p.out)
 	}
-	return next, p.out.Record(record)
+	return next, p.write(record)
 }
 
 // standsAlone returns end unless text[i:end], which is no object, is only the
@@ -213,7 +232,7 @@ func (p *Parser) standsAlone(text []byte, i, end int, edge rows.Edge) int {
 	switch c := text[after]; {
 	case rows.IsLineEnd(c), c == '{', c == '[', c == '"' && text[i] == '"':
 		return end
-	case p.state&inArray != 0 && (c == ',' || c == ']'):
+	case p.spreading() && (c == ',' || c == ']'):
 		return end
 	}
 	return invalid

@@ -14,7 +14,7 @@ var tooDeepReason = fmt.Sprintf("nests more deeply than the limit of %d levels",
 // skipBad passes the bad record at i. Where it ends is judged by its look
 // alone, since how the check failed depends on how far the text extends.
 func (p *Parser) skipBad(text []byte, i int, edge rows.Edge, failure int) (int, error) {
-	end := recordEndInLine(text, i, p.state&inArray != 0)
+	end := recordEndInLine(text, i, p.spreading())
 	state := p.state | midLine
 	if end == len(text) || rows.IsLineEnd(text[end]) {
 		line := bytes.TrimRight(text[i:end], " \t")

@@ -1,6 +1,7 @@
 package jsontext
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strings"
@@ -217,4 +218,26 @@ func expect(text []byte, i int, tokens ...string) int {
 		}
 	}
 	return i
+}
+
+// TrailingObject returns where the JSON object begins that a line ends with, or -1.
+func TrailingObject(line []byte) int {
+	const mostTries = 4 // of braces that come before it, so that the time is linear
+	if !bytes.HasSuffix(line, closeBrace) {
+		return -1
+	}
+	var c checker
+	for start, tries := 0, 0; tries < mostTries; tries++ {
+		next := bytes.IndexByte(line[start:], '{')
+		if next < 0 {
+			break
+		}
+		start += next
+		end := c.value(line, start, 0)
+		if end == len(line) {
+			return start
+		}
+		start = max(end, start+1)
+	}
+	return -1
 }

@@ -20,11 +20,12 @@ const (
 	S3Access
 	Extended // CloudFront's, and others of the W3C's format with #Fields
 	Flow
+	Stamped // lines that begin with a time, of which some end with a JSON object
 )
 
 const lineColumn = "line"
 
-// A Parser is a rows.Parser for logs.
+// A Parser is a rows.Parser for the logs of AWS.
 type Parser struct {
 	rows.Stateless
 	kind  Kind
@@ -38,9 +39,6 @@ type Parser struct {
 
 // NewParser returns a parser for a log with the columns that Sniff gave.
 func NewParser(out *rows.Writer, kind Kind, names []string, locale value.Locale) *Parser {
-	if kind == Lines {
-		names = []string{lineColumn}
-	}
 	return &Parser{kind: kind, names: names, out: out, table: rows.NewTable(names, locale)}
 }
 
@@ -50,10 +48,7 @@ func (p *Parser) Step(text []byte, edge rows.Edge) (int, error) {
 	if n == 0 || rows.IsBlank(line) {
 		return n, nil
 	}
-	if line, _ = p.out.Decode(line); p.kind == Lines {
-		p.cells = append(p.cells[:0], line)
-		return n, p.out.Cells(p.table, p.cells)
-	}
+	line, _ = p.out.Decode(line)
 	if names, ok := header(p.kind, line); ok {
 		// Files that were joined repeat their headers.
 		if p.out.Irregular = true; names != nil && !slices.Equal(names, p.names) {
@@ -99,12 +94,7 @@ func (p *Parser) misfit(line []byte) error {
 }
 
 // End implements rows.Parser.
-func (p *Parser) End() error {
-	if p.kind == Lines {
-		return nil
-	}
-	return p.out.Announce(p.table)
-}
+func (p *Parser) End() error { return p.out.Announce(p.table) }
 
 // split appends a line's fields to cells, and stops once there are too many.
 // It is clean unless a quote or bracket is out of place.

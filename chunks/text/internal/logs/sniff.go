@@ -15,7 +15,8 @@ var (
 		request user_agent ssl_cipher ssl_protocol target_group_arn trace_id domain_name chosen_cert_arn
 		matched_rule_priority request_creation_time actions_executed redirect_url error_reason target:port_list
 		target_status_code_list classification classification_reason conn_trace_id`)
-	s3AccessFields = strings.Fields(`bucket_owner bucket time remote_ip requester request_id operation key request_uri
+	transformFields = strings.Fields(`transformed_host transformed_uri request_transform_status`)
+	s3AccessFields  = strings.Fields(`bucket_owner bucket time remote_ip requester request_id operation key request_uri
 		http_status error_code bytes_sent object_size total_time turn_around_time referer user_agent version_id host_id
 		signature_version cipher_suite authentication_type host_header tls_version access_point_arn acl_required`)
 	defaultFlowFields = strings.Fields(`version account-id interface-id srcaddr dstaddr srcport dstport protocol packets
@@ -34,7 +35,7 @@ const (
 const sniffedLines = 16
 
 // Sniff tells the kind of a log, and its columns, from its start.
-func Sniff(sample []byte, edge rows.Edge) (Kind, []string) {
+func Sniff(sample []byte, edge rows.Edge, newRules bool) (Kind, []string) {
 	lines := rows.Lines(sample, edge, sniffedLines)
 	for _, line := range lines {
 		if names, ok := header(Extended, line); !ok {
@@ -51,20 +52,23 @@ func Sniff(sample []byte, edge rows.Edge) (Kind, []string) {
 	// A few lines that do not fit may come first.
 	var votes [Flow + 1]int
 	var cells [][]byte
+	loadBalancer := loadBalancerFields
 	for _, line := range lines {
 		if bytes.Count(line, []byte{' '}) < 8 {
 			continue
 		}
 		switch cells, _ = split(cells[:0], line, S3Access); {
 		case beginsLoadBalancer(cells):
-			votes[LoadBalancer]++
+			if votes[LoadBalancer]++; newRules && len(cells) >= len(loadBalancerFields)+len(transformFields) {
+				loadBalancer = slices.Concat(loadBalancerFields, transformFields)
+			}
 		case beginsS3Access(cells):
 			votes[S3Access]++
 		case len(cells) == len(defaultFlowFields) && string(cells[0]) == "2" && bytes.HasPrefix(cells[2], []byte("eni-")):
 			votes[Flow]++
 		}
 	}
-	for kind, names := range [...][]string{LoadBalancer: loadBalancerFields, S3Access: s3AccessFields, Flow: defaultFlowFields} {
+	for kind, names := range [...][]string{LoadBalancer: loadBalancer, S3Access: s3AccessFields, Flow: defaultFlowFields} {
 		if votes[kind] > 0 && votes[kind]*3 >= len(lines) {
 			return Kind(kind), names
 		}

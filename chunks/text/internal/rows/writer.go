@@ -18,7 +18,7 @@ const (
 	keptBytes   = 8 << 20 // buffers that have grown past this are let go
 )
 
-var cellType = &value.Type{Kind: value.Cell}
+var cellType, jsonType = &value.Type{Kind: value.Cell}, &value.Type{Kind: value.JSON}
 
 // A Writer gathers rows into batches, and keeps count of faulty lines.
 type Writer struct {
@@ -26,6 +26,8 @@ type Writer struct {
 	Row int64
 	// Irregular is set on meeting text that is more than plain records.
 	Irregular bool
+	// UsedNewRules is set on meeting text that the first rules for reading take otherwise.
+	UsedNewRules bool
 
 	in      *Input
 	columns chunks.Columns
@@ -45,6 +47,7 @@ type Writer struct {
 	text    []byte // JSON records
 	ends    []int
 	records []value.Value
+	alias   string // under which paths reach the records too
 
 	faults     int64
 	firstFault string
@@ -119,7 +122,16 @@ func empty(v *value.Vector) {
 }
 
 // Record adds a row that is the JSON object which the parts spell.
-func (w *Writer) Record(parts ...[]byte) error {
+func (w *Writer) Record(parts ...[]byte) error { return w.AliasedRecord("", parts...) }
+
+// AliasedRecord is Record for an object that paths also reach under a name, if that is not empty.
+func (w *Writer) AliasedRecord(alias string, parts ...[]byte) error {
+	if w.table != nil || alias != w.alias {
+		if err := w.Flush(); err != nil {
+			return err
+		}
+		w.table, w.chosen, w.alias = nil, w.chosen[:0], alias
+	}
 	start := len(w.text)
 	for _, part := range parts {
 		w.text = append(w.text, part...)
@@ -160,6 +172,9 @@ func (w *Writer) Flush() error {
 		start = end
 	}
 	w.batch = value.Batch{Records: w.records}
+	if w.alias != "" {
+		w.batch.Columns = []value.Vector{{Name: w.alias, Type: jsonType, Values: w.records, Alias: true}}
+	}
 	err := w.deliver()
 	if cap(w.text) > keptBytes {
 		w.text, w.records = nil, nil
