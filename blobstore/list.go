@@ -149,7 +149,7 @@ type fetched struct {
 // run sends the listing's objects to out, in order.
 func (l *listing) run(ctx context.Context, out chan<- []Object) error {
 	splits := make(chan []string, 1)
-	if l.opts.Splits != nil && l.opts.Limit <= 0 && l.store.backend.seeks() {
+	if l.opts.Splits != nil && l.opts.Limit <= 0 {
 		go func() { splits <- l.opts.Splits() }()
 	}
 	results := make(chan fetched)
@@ -176,7 +176,9 @@ func (l *listing) run(ctx context.Context, out chan<- []Object) error {
 		case r := <-results:
 			l.take(r)
 		case names := <-splits:
-			l.split(names)
+			if l.store.backend.seeks() {
+				l.split(names)
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -232,6 +234,10 @@ func (l *listing) take(r fetched) {
 		wanted := key > p.last && key > p.after && (p.before == "" || key < p.before) &&
 			strings.HasPrefix(key, p.prefix) && !strings.HasSuffix(key, "/") && !hasAnyPrefix(key, p.skip)
 		p.last = key
+		if wanted && obj.Version == "" { // Callers would take it for gone.
+			p.done, p.err = true, errForeign("a listed object has no ETag or generation")
+			return
+		}
 		if wanted && !l.full() {
 			obj.Name = key[len(l.store.prefix):]
 			batch = append(batch, obj)

@@ -1,5 +1,5 @@
-// Package blobstore reads, writes and lists objects in S3, Google Cloud
-// Storage, local folders and memory, with the same guarantees on each: reads
+// Package blobstore reads, writes and lists objects in S3, Google Cloud Storage,
+// Azure, local folders and memory, with the same guarantees on each: reads
 // pinned to one version of an object, an atomic create-if-absent, listings in
 // byte order, and errors that tell "absent" from "could not look".
 //
@@ -8,9 +8,12 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +27,9 @@ type Object struct {
 	// digest of a local file's times.
 	Version  string
 	Modified time.Time
+	// Archived means that a listing shows the object in an archive and not restored,
+	// so a read would fail with ErrArchived. Some archived objects do not show it.
+	Archived bool
 }
 
 // Range is Length bytes of an object, starting at Offset.
@@ -39,6 +45,8 @@ type Options struct {
 	Concurrency int
 	// NoHedging stops unusually slow reads from being sent a second time.
 	NoHedging bool
+	// Logger is warned while requests are slow or keep failing. The default is silent.
+	Logger *slog.Logger
 }
 
 func (o *Options) withDefaults() Options {
@@ -49,6 +57,7 @@ func (o *Options) withDefaults() Options {
 	if opts.Concurrency <= 0 {
 		opts.Concurrency = 64
 	}
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	return opts
 }
 
@@ -57,15 +66,17 @@ type Store struct {
 	*client
 	backend backend
 	place   place
-	prefix  string // turns a name into the backend's key
-	release func() // nil unless this Store owns connections
+	prefix  string   // turns a name into the backend's key
+	breaker *breaker // its own, so that a healthy index does not hide failing data
+	release func()   // nil unless this Store owns connections
 }
 
 // client is what stores that use one connection pool have in common.
 type client struct {
-	opts  Options
-	slots chan struct{} // holds one value for each request in flight
-	// These are set only for S3 and GCS.
+	opts   Options
+	slots  chan struct{} // holds one value for each request in flight
+	warned atomic.Pointer[time.Time]
+	// These are set only in the clouds.
 	stall  time.Duration // how long a request may go without progress
 	hedger *hedger
 	dial   func(bucket string) backend
@@ -75,10 +86,11 @@ func newClient(opts Options) *client {
 	return &client{opts: opts, slots: make(chan struct{}, opts.Concurrency)}
 }
 
-// useCloud gives s a client whose dial reaches any bucket.
+// useCloud gives s a client whose dial reaches other buckets too, or returns nil.
 func (s *Store) useCloud(opts Options, dial func(bucket string) backend) {
 	s.client, s.backend = newClient(opts), dial(s.place.bucket)
 	s.stall, s.dial = stallTimeout, dial
+	s.breaker = s.newBreaker()
 	if !opts.NoHedging {
 		s.hedger = new(hedger)
 	}
@@ -95,6 +107,7 @@ type backend interface {
 	delete(ctx context.Context, key string) error
 	list(ctx context.Context, q pageQuery) (page, error)
 	// seeks reports whether parts of a listing are worth asking for apart.
+	// A backend may learn that from its first listing.
 	seeks() bool
 }
 
@@ -111,7 +124,7 @@ type response struct {
 func (s *Store) Sub(prefix string) *Store {
 	sub := *s
 	sub.prefix += asFolder(prefix)
-	sub.release = nil
+	sub.release, sub.breaker = nil, s.newBreaker()
 	return &sub
 }
 
@@ -122,7 +135,8 @@ func asFolder(prefix string) string {
 	return prefix + "/"
 }
 
-// Stat describes an object. It returns ErrNotFound only if the bucket exists.
+// Stat describes an object. It returns ErrNotFound only if the store itself
+// says so, and the bucket exists.
 func (s *Store) Stat(ctx context.Context, name string) (Object, error) {
 	if name == "" {
 		return Object{}, s.fail("stat", name, errNoName)
@@ -130,6 +144,9 @@ func (s *Store) Stat(ctx context.Context, name string) (Object, error) {
 	var obj Object
 	err := s.do(ctx, func(a *attempt) (err error) {
 		obj, err = s.backend.stat(a.ctx, s.prefix+name)
+		if err == nil && obj.Version == "" {
+			return errForeign("a reply has no ETag or generation")
+		}
 		return err
 	})
 	if err != nil {

@@ -41,6 +41,7 @@ func merge(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, base i
 		}
 	}
 	segment, err := w.Finish(ctx)
+	segment.Rules = segments[0].Rules
 	return &merged{segment, inputs}, err
 }
 
@@ -119,7 +120,7 @@ func Compact(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, p
 		result.Before, result.After = cmp.Or(result.Before, s.Manifest), s.Manifest
 		// On a dataset that is being written there is always more to do, so the merges are counted.
 		for ; result.Merges <= 2*len(result.Before.Segments); result.Merges++ {
-			segments := policy.pick(ctx, result.After)
+			segments := policy.within(d).pick(ctx, result.After)
 			if segments == nil {
 				result.Unfinished = policy.pick(context.WithoutCancel(ctx), result.After) != nil
 				break

@@ -21,8 +21,10 @@ const listAhead = 100_000
 
 // RefreshOptions say what a refresh does.
 type RefreshOptions struct {
-	// Full scans every file again, and repairs a damaged index.
+	// Full scans every file again by the newest rules, and repairs a damaged index.
 	Full bool
+	// Moved accepts that the index now belongs to this data, whatever files it has.
+	Moved bool
 	// Index, if not 0, leaves alone the unchanged files that only other indexes lack.
 	Index    int
 	Stop     <-chan struct{}
@@ -36,6 +38,7 @@ type Progress struct{ Files, TotalFiles, Bytes, TotalBytes int64 }
 type Refreshed struct {
 	Snapshot               *dataset.Snapshot
 	Indexed, Removed, Rows int64
+	WithoutKeys            int64
 	Unfinished             bool
 	Warnings               []string
 	// Unsettled means that some file kept changing, and may still have its old record.
@@ -67,7 +70,21 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 			return nil, d.WrapNoIndex(ctx, err)
 		}
 	}
-	err := d.Restarting(ctx, from, func(s *dataset.Snapshot) error { return r.pass(ctx, s) })
+	if opts.Moved {
+		var err error
+		if from, err = recordPlace(ctx, d.Anywhere()); err != nil {
+			return nil, err
+		}
+	}
+	err := d.Restarting(ctx, from, func(s *dataset.Snapshot) error {
+		if err := d.ConfirmPlace(ctx, s); err != nil {
+			return err
+		}
+		return r.pass(ctx, s)
+	})
+	if err == nil && d.HasMoved(d.Log.Last()) {
+		_, err = recordPlace(ctx, d)
+	}
 	r.result.Unfinished, r.result.Unsettled = endedEarly(err), errors.Is(err, dataset.ErrStartOver)
 	if err != nil && !r.result.Unfinished && !r.result.Unsettled {
 		return nil, err
@@ -86,7 +103,19 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 		r.result.Snapshot = d.At(last)
 	}
 	r.result.Warnings = append(r.result.Warnings, r.lacking.warnings(d)...)
+	r.result.WithoutKeys = r.lacking.files
 	return &r.result, nil
+}
+
+// recordPlace commits where the data is, unless the index has that already.
+func recordPlace(ctx context.Context, d *dataset.Dataset) (*manifest.Manifest, error) {
+	return Update(ctx, d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		next := parent.Next("move")
+		if next.Data = d.Place(); next.Data == parent.Data {
+			return nil, nil
+		}
+		return next, nil
+	})
 }
 
 // pass works through one listing. It returns dataset.ErrStartOver if a file changed before its record was committed.
@@ -97,7 +126,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 		}
 	}
 	r.result.Snapshot, r.overtaken = s, false
-	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, lacking: &r.lacking}
+	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
 	}
@@ -170,7 +199,12 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		retried := false
 		for d, err := range r.d.Compare(ctx, comparison) {
 			t := task{object: d.Now, scan: !d.Gone()}
+			// A full refresh asks all the same, since some stores never list an object as restored.
+			t.object.Archived = t.object.Archived && !r.opts.Full
 			if err == nil && d.Same() {
+				if t.object.Archived {
+					continue
+				}
 				deferred := d.Record.State == invindex.Deferred
 				if t.again = budget > 0 && isTooLarge(d.Record.File); t.again {
 					if retried || budget.Seconds() < 1.5*float64(d.Record.Tried) {
@@ -241,6 +275,13 @@ func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
 			}
 		}
 		next = parent.Next("refresh")
+		next.Data = r.d.Place()
+		for _, c := range changes {
+			// The rules change only once a file has been read by them, so a refresh that can read nothing loses nothing.
+			if c.replace && slices.ContainsFunc(c.observations, func(o observation) bool { return o.record != nil && o.record.State != invindex.Deferred }) {
+				next.Settings.Rules = c.segment.Rules
+			}
+		}
 		covered, err = apply(ctx, r.d, r.d.At(parent), next, changes)
 		return next, err
 	})

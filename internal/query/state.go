@@ -47,6 +47,7 @@ type Changes struct {
 	Differences []dataset.Difference
 	Warnings    []string
 	stale       map[string]bool // recorded files that have changed or gone
+	archived    []string        // in order
 }
 
 // Stale reports whether a file's record is not of the file as it is now.
@@ -174,7 +175,11 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, error) {
 	m, err := e.Log.Latest(ctx)
 	if errors.Is(err, manifest.ErrNoIndex) && f.WithoutIndex {
-		m, err = manifest.First(), nil
+		m = manifest.First()
+		_, err = e.ChooseSource(ctx, m, "")
+	}
+	if err == nil {
+		err = e.CheckPlace(ctx, m)
 	}
 	if err == nil && f.At != 0 {
 		m, err = e.Log.At(ctx, m, f.At)
@@ -203,12 +208,19 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	if len(f.Only) > 0 {
 		notices.PassedOver("", source.NotSelected)
 	}
-	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}) {
+	comparison := dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}
+	comparison.Archived = func(name string) { changes.archived = append(changes.archived, name) }
+	for d, err := range e.Compare(ctx, comparison) {
 		if err != nil {
 			return nil, err
 		}
 		if changes.Differences = append(changes.Differences, d); d.Record != nil {
 			changes.stale[d.Now.Name] = true
+		}
+	}
+	if s, err := current(); err == nil && !notices.AnyChosen() && len(f.Only) == 0 {
+		if err := e.NoFiles(s.Manifest); err != nil {
+			return nil, err
 		}
 	}
 	changes.Warnings = notices.Warnings()
