@@ -196,6 +196,8 @@ func (p *pipeline) scan(ctx context.Context, b *batch, gate *datafile.Gate, t ta
 		b.deferFile(object, p.tooLarge(), tried)
 	case cause != nil:
 		return cause
+	case datafile.Moved(err): // no record of it would be true for long
+		return err
 	case p.deferFailures, errors.Is(err, blobstore.ErrArchived):
 		b.deferFile(object, err, 0)
 	default:

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -55,6 +59,8 @@ type refresh struct {
 	damaged []string
 	held    []*change
 	lacking lacking
+	// changing are the files that changed during every attempt to read them.
+	changing map[string]bool
 
 	result                 Refreshed
 	overtaken              bool         // a file has changed during this pass
@@ -64,7 +70,7 @@ type refresh struct {
 // Refresh brings the index up to date with a listing. from, if not nil, is a
 // version that the caller has just read or committed.
 func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, opts RefreshOptions) (*Refreshed, error) {
-	r := &refresh{d: d, opts: opts, result: Refreshed{Unread: map[string]dataset.Problem{}}}
+	r := &refresh{d: d, opts: opts, changing: map[string]bool{}, result: Refreshed{Unread: map[string]dataset.Problem{}}}
 	if opts.Full {
 		if err := d.Log.Mend(ctx); err != nil {
 			return nil, d.WrapNoIndex(ctx, err)
@@ -89,6 +95,9 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 	if err != nil && !r.result.Unfinished && !r.result.Unsettled {
 		return nil, err
 	}
+	if err := r.reportChanging(ctx); err != nil {
+		return nil, err
+	}
 	if !r.result.Unfinished && r.result.Indexed > 0 {
 		if _, err := Compact(ctx, d, d.Log.Last(), afterRefresh); err != nil {
 			return nil, err
@@ -105,6 +114,23 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 	r.result.Warnings = append(r.result.Warnings, r.lacking.warnings(d)...)
 	r.result.WithoutKeys = r.lacking.files
 	return &r.result, nil
+}
+
+// reportChanging warns of the files that are left as they were because they kept changing.
+func (r *refresh) reportChanging(ctx context.Context) error {
+	if len(r.changing) == 0 {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(r.changing))
+	var named []string
+	for _, name := range names[:min(len(names), advice.MostNamed)] {
+		named = append(named, r.d.Data.URL(name))
+	}
+	r.result.Warnings = append(r.result.Warnings, "some files are still being written, so lookups scan them until a later refresh: "+
+		strings.Join(advice.FirstFew(named, int64(len(names))), ", "))
+	records, err := dataset.WithLatest(ctx, r.d, func(s *dataset.Snapshot) (map[string]dataset.Record, error) { return s.Find(ctx, names) })
+	r.result.Unsettled = r.result.Unsettled || len(records) > 0
+	return err
 }
 
 // recordPlace commits where the data is, unless the index has that already.
@@ -135,8 +161,10 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 		return syncx.MapInOrder(ctx, listAhead, listed, func(_ context.Context, t task) (task, error) { return t, nil })
 	}
 	for c, err := range p.run(ctx, tasks) {
-		if err == nil && len(c.observations) > 0 {
+		if err == nil {
 			r.count(c)
+		}
+		if err == nil && len(c.observations) > 0 {
 			err = r.commit(ctx, c)
 		}
 		if err != nil {
@@ -237,7 +265,13 @@ func (r *refresh) lacks(s *dataset.Snapshot, segment *invindex.Segment) bool {
 
 // count adds a change's files to the result.
 func (r *refresh) count(c *change) {
+	for name, err := range c.failures {
+		if datafile.Moved(err) {
+			r.changing[name] = true
+		}
+	}
 	for _, o := range c.observations {
+		delete(r.changing, o.name)
 		delete(r.result.Unread, o.name)
 		switch file := o.file(); {
 		case file.Version == "":

@@ -16,8 +16,10 @@ import (
 var fileNames = []string{"a.csv", "b.csv", "c/d.csv", "c/e.csv", "f.csv", "g.csv"}
 
 func newestManifest(l *lake) (*manifest.Manifest, error) {
-	return manifest.NewLog(indexStore(l)).Latest(l.Context())
+	return newLog(l).Latest(l.Context())
 }
+
+func newLog(l *lake) *manifest.Log { return manifest.NewLog(indexStore(l)) }
 
 func indexStore(l *lake) *blobstore.Store {
 	return blobstore.FromBucket(l.bucket, nil).Sub(indexFolder)
@@ -45,7 +47,17 @@ func (s *simulation) begin() {
 	for _, name := range []string{"ingester 1", "ingester 2", "ingester 3"} {
 		s.repeat(name, 8, func(p *process) { p.ingest(events) })
 	}
-	s.repeat("refresher", 2, func(p *process) { p.refresh(p.IntN(4) == 0) })
+	s.repeat("refresher", 2, func(p *process) {
+		if p.IntN(6) == 0 {
+			p.refreshDenied()
+		} else {
+			p.refresh(p.IntN(4) == 0)
+		}
+	})
+	if s.weather.archives {
+		s.repeat("archiver", 3, (*process).archive)
+	}
+	s.repeat("careless operator", 1, (*process).mistype)
 	s.repeat("compactor", 2, func(p *process) {
 		p.do("compact", "", func(ctx context.Context) error { return errorOf(p.ds.Compact(ctx, nil)) })
 	})

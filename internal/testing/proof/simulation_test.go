@@ -42,7 +42,10 @@ func TestSimulation(t *testing.T) {
 	for _, event := range slices.Sorted(maps.Keys(total)) {
 		t.Logf("%9d %s", total[event], event)
 	}
-	for _, event := range []string{"stall", "crash", "lost reply", "short read", "write to a freed name", "lookup", "ingest"} {
+	for _, event := range []string{
+		"stall", "crash", "lost reply", "short read", "write to a freed name", "lookup", "ingest",
+		"foreign reply", "refused read", "read of an archived file", "second write in a second", "mistyped command",
+	} {
 		if *seeds >= 100 && total[event] == 0 && !t.Failed() {
 			t.Errorf("no seed had a %s", event)
 		}
@@ -97,10 +100,11 @@ type fate struct {
 // A simulation is many processes on one store, under a fake clock.
 type simulation struct {
 	*lake
-	seed    uint64
-	start   time.Time
-	weather weather
-	running sync.WaitGroup
+	seed      uint64
+	start     time.Time
+	weather   weather
+	running   sync.WaitGroup
+	otherData string // a folder that is not the index's
 
 	mu     sync.Mutex
 	model  model
@@ -109,19 +113,28 @@ type simulation struct {
 	fates  map[string]fate // by process, time and request
 	trace  []string
 	faults []string
+
+	archived string               // a file that cannot be read
+	written  map[string]time.Time // when each name last was
 }
 
 // weather is the chance, in a thousand, of each fault in a request. It differs by seed.
-type weather struct{ fail, throttle, shortRead, lostReply, crash, stall int }
+type weather struct {
+	fail, throttle, shortRead, lostReply, crash, stall, foreign int
+
+	slowNames bool // the store takes one write a second to a name
+	archives  bool // files move into an archive and out of it
+}
 
 func simulate(t *testing.T, seed uint64) *simulation {
 	s := &simulation{seed: seed, counts: map[string]int{}, fates: map[string]fate{}, model: model{files: map[string]*history{}}}
+	s.written, s.otherData = map[string]time.Time{}, otherData(t)
 	cryptotest.SetGlobalRandom(t, seed)
 	synctest.Test(t, func(t *testing.T) {
 		s.lake, s.start = newLake(t), time.Now()
 		random := s.random("weather")
 		upTo := func(most int) int { return most * random.IntN(3) / 2 }
-		s.weather = weather{upTo(10), upTo(40), upTo(60), upTo(60), upTo(8), upTo(20)}
+		s.weather = weather{upTo(10), upTo(40), upTo(60), upTo(60), upTo(8), upTo(20), upTo(30), random.IntN(4) == 0, random.IntN(4) == 0}
 		s.begin()
 		s.finish()
 	})
@@ -166,6 +179,7 @@ type process struct {
 	began           moment
 	kill            context.CancelFunc
 	crashed, failed bool
+	denied          bool           // it may read no user's file
 	tried           map[int64]bool // the versions that it tried to write, and whether it won them
 }
 
@@ -216,6 +230,9 @@ func (p *process) request(ctx context.Context, op faulty.Op) faulty.Fault {
 	if p.crashed {
 		return faulty.Fail
 	}
+	if !p.calm && fault != faulty.Fail && fault != faulty.Throttle && p.tooSoon(op) {
+		fault = faulty.Throttle
+	}
 	if isManifestWrite(op) {
 		p.noteCommit(op.Name, fault != faulty.Fail && fault != faulty.Throttle)
 	}
@@ -254,7 +271,7 @@ func (p *process) wins() (wins int) {
 // do runs an operation. An error that no injected fault explains is a finding, unless it is allowed.
 func (p *process) do(kind, detail string, work func(context.Context) error, allowed ...error) (succeeded bool) {
 	if p.ds == nil || p.crashed {
-		p.ds = p.open(p.request)
+		p.ds = must(chunkdex.Open(p.Context(), "", &chunkdex.Options{DataBucket: p.disk.Refusing(p.request, p.refusal)}))
 	}
 	ctx, cancel := context.WithCancel(p.Context())
 	defer cancel()
