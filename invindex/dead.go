@@ -1,6 +1,7 @@
 package invindex
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -38,7 +39,7 @@ func (r *Reader) DeadChunks(ctx context.Context) (*roaring.Bitmap, error) {
 		return dead, r.Blame(err)
 	}
 	return cache.Load(ctx, r.store.cache, cacheKey{id: r.DeadID, what: "dead"}, func() (dead *roaring.Bitmap, size int, err error) {
-		data, err := r.store.objects.ReadAll(ctx, deadName(r.DeadID))
+		data, err := r.store.readAll(ctx, deadName(r.DeadID))
 		if err == nil {
 			data, err = wire.Unseal(data, salt(r.DeadID, 0))
 		}
@@ -86,5 +87,6 @@ func (r *Reader) Kill(ctx context.Context, base int64, files []File) (Segment, e
 		return segment, nil
 	}
 	segment.Dead, segment.DeadID = nil, NewID(base)
-	return segment, r.store.objects.Put(ctx, deadName(segment.DeadID), wire.Seal(data, salt(segment.DeadID, 0)))
+	data = wire.Seal(data, salt(segment.DeadID, 0))
+	return segment, r.store.put(ctx, deadName(segment.DeadID), bytes.NewReader(data), int64(len(data)))
 }

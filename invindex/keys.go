@@ -55,8 +55,8 @@ func (w *Writer) writeKeys(index, width int, traits uint64, write func(postings.
 	layout := &keyLayout{Width: width, Traits: traits}
 	params := postings.Params{Width: width, Chunks: uint32(w.segment.Counts.Chunks), Salt: salt(w.segment.ID, index)}
 	result, err := write(params, func(ctx context.Context, n int, part postings.Part, data io.ReaderAt) error {
-		if onlyPart := n == 0 && part.Last >= 1<<width-1; !onlyPart || part.Size > maxInlineKeys {
-			return w.store.objects.PutFrom(ctx, partName(w.segment.ID, index, n), data, part.Size)
+		if onlyPart := n == 0 && part.Last >= 1<<width-1; !onlyPart || part.Size > w.store.inlineKeys() {
+			return w.store.put(ctx, partName(w.segment.ID, index, n), data, part.Size)
 		}
 		layout.At = w.keys.Size()
 		_, err := io.Copy(&w.keys, io.NewSectionReader(data, 0, part.Size))

@@ -21,10 +21,13 @@ const tailSize = 64 << 10
 type Store struct {
 	objects *blobstore.Store
 	cache   *cache.Cache
+	stage   *stage // nil unless writes are staged
 }
 
 // NewStore returns the segments under Folder in objects.
-func NewStore(objects *blobstore.Store, c *cache.Cache) *Store { return &Store{objects, c} }
+func NewStore(objects *blobstore.Store, c *cache.Cache) *Store {
+	return &Store{objects: objects, cache: c}
+}
 
 // An ObjectError is a failure to read an index object.
 type ObjectError struct {
@@ -86,6 +89,9 @@ func (s *Store) fetchOf(name string, size int64) wire.Fetch {
 	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
 		if !within(ranges, 0, size) {
 			return nil, Blame(s.objects, name, wire.Corrupt("a reference passes its end"))
+		}
+		if data, staged := s.stage.get(name); staged {
+			return slicesOf(data, 0, ranges), nil
 		}
 		wanted := make([]blobstore.Range, len(ranges))
 		for i, r := range ranges {
@@ -160,12 +166,17 @@ func (r *Reader) fetchAt(base int64) wire.Fetch {
 		if err != nil {
 			return nil, err
 		}
-		parts := make([][]byte, len(ranges))
-		for i, rg := range shifted {
-			parts[i] = held[rg.Offset-at:][:rg.Length:rg.Length]
-		}
-		return parts, nil
+		return slicesOf(held, at, shifted), nil
 	}
+}
+
+// slicesOf returns ranges of an object, of which held is the part from at on.
+func slicesOf(held []byte, at int64, ranges []wire.Range) [][]byte {
+	parts := make([][]byte, len(ranges))
+	for i, rg := range ranges {
+		parts[i] = held[rg.Offset-at:][:rg.Length:rg.Length]
+	}
+	return parts
 }
 
 func within(ranges []wire.Range, from, end int64) bool {

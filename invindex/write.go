@@ -109,7 +109,7 @@ func (w *Writer) PutObject(ctx context.Context, index int, data io.ReaderAt, siz
 	section.Objects = append(section.Objects, Object{Size: size, Checksum: sum})
 	section.Size += size
 	w.segment.Sections[index] = section
-	return n, w.store.objects.PutFrom(ctx, partName(w.segment.ID, index, n), data, size)
+	return n, w.store.put(ctx, partName(w.segment.ID, index, n), data, size)
 }
 
 // SetMetadata gives a section its metadata, which Reader.Metadata returns.
@@ -158,7 +158,7 @@ func (w *Writer) Finish(ctx context.Context) (Segment, error) {
 	if s.Checksum, err = checksumOf(object.Reader()); err != nil {
 		return Segment{}, err
 	}
-	if err := w.store.objects.PutFrom(ctx, mainName(s.ID), object, s.Size); err != nil {
+	if err := w.store.put(ctx, mainName(s.ID), object, s.Size); err != nil {
 		return Segment{}, err
 	}
 	return *s, w.store.Open(s).seedTail(object)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
@@ -49,8 +50,9 @@ func VersionOf(name string) int64 {
 type Log struct {
 	objects *blobstore.Store
 
-	mu   sync.Mutex
-	last held
+	mu        sync.Mutex
+	last      held
+	metOthers time.Time
 }
 
 // held is a manifest with what a listing says of its object, by which it is

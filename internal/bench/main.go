@@ -40,6 +40,7 @@ var suites = []suite{
 	{"billion", "one very large index, beside one of a fiftieth of the files", 10_000, 100_000, printOnly(billionSuite)},
 	{"files", "many small files, beside a tenth as many", 100_000, 50, printOnly(filesSuite)},
 	{"steady", "28 days of arrival and expiry, through the functions' code", 100_000, 50, printOnly(steadySuite)},
+	{"uploads", "what an upload costs, with 1 to 64 writers", 3_200, 1_000, printOnly(uploadsSuite)},
 	{"bloom", "warm lookups with and without Bloom filters", 5_000, 200, printOnly(bloomSuite)},
 	{"memory", "a busy handle's heap, and create's peak; -rows is for the largest file", 100_000, 20_000_000, printOnly(memorySuite)},
 }

@@ -9,67 +9,97 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
 const (
 	notesAtOnce = 128
+	firstPoll   = 150 * time.Millisecond
 	// A writer waits this long for the oldest note's owner to commit, and
 	// longer the further back its own note is, before it steps in.
 	patience        = 2 * time.Second
 	patienceForEach = 250 * time.Millisecond
 )
 
-// A pendingCommit is a change that waits in the inbox, as a note. One log takes only a few
-// commits a second, so the owner of the oldest note commits everyone's while
-// the others wait. Whose turn it is affects only speed: a conditional write
-// decides each commit.
-type pendingCommit struct {
-	d      *dataset.Dataset
-	change *change
-	note   string
-
-	lost int                // commits
-	led  *manifest.Manifest // what this writer committed, if anything
+// leaveNote stores the change's segment, and then the note that names it.
+func (s *pendingCommit) leaveNote(ctx context.Context, base int64) error {
+	if segment := s.change.segment; segment != nil {
+		alone := manifest.Manifest{Segments: []invindex.Segment{*segment}}
+		if err := s.d.Segments.Publish(ctx, alone.Objects()); err != nil {
+			return err
+		}
+	}
+	s.d.Segments.Discard() // the merges of a lost commit
+	content, err := s.change.encode()
+	if err == nil {
+		s.note, err = s.d.Log.LeaveNote(ctx, base, content)
+	}
+	return err
 }
 
-// submit returns a version, and whether it covers the change's files.
-func (s *pendingCommit) submit(ctx context.Context, base int64) (m *manifest.Manifest, covered bool, err error) {
-	content, err := s.change.encode()
-	if err != nil {
-		return nil, false, err
-	}
-	if s.note, err = s.d.Log.LeaveNote(ctx, base, content); err != nil {
-		return nil, false, err
-	}
-	began := time.Now()
-	oldest, oldestSince := "", began
-	for {
+// awaitCommit returns a version in which the note has been dealt with. One log takes only a few
+// commits a second, so the owner of the oldest note commits everyone's while the others wait.
+// Whose turn it is affects only speed: a conditional write decides each commit.
+func (s *pendingCommit) awaitCommit(ctx context.Context) (*manifest.Manifest, error) {
+	for overdue := ""; ; {
 		notes, err := s.d.Log.Notes(ctx)
 		if err != nil {
-			return nil, false, err
+			return nil, err
+		}
+		if len(notes) > 1 {
+			s.d.Log.MetOthers()
 		}
 		position := slices.Index(notes, s.note)
 		if position < 0 {
-			m, err := s.d.Log.Latest(ctx)
-			return m, err == nil && m.Recent.Took(s.note), err
+			return s.d.Log.Latest(ctx)
 		}
-		if notes[0] != oldest {
-			oldest, oldestSince = notes[0], time.Now()
-		}
-		if position == 0 || time.Since(oldestSince) > waitFor(ctx, position) {
+		if position == 0 || notes[0] == overdue {
 			if m, err := s.lead(ctx, notes); !errors.Is(err, manifest.ErrConflict) {
-				return m, err == nil && m.Recent.Took(s.note), err
+				return m, err
 			}
-			oldestSince = time.Now()
+			overdue = ""
+			if err := syncx.SleepUpTo(ctx, firstPoll); err != nil {
+				return nil, err
+			}
+			continue
 		}
-		// Polling slows as the wait grows, so that a long one costs few requests.
-		if err := syncx.SleepUpTo(ctx, min(max(time.Since(began)/2, 100*time.Millisecond), 2*time.Second)); err != nil {
-			return nil, false, err
+		// Notes are taken oldest first. Once the one before has gone, so has this one, or its turn has come.
+		gone, err := s.awaitRemoval(ctx, notes[position-1], waitFor(ctx, position))
+		if err != nil {
+			return nil, err
+		}
+		if !gone {
+			overdue = notes[0]
+		} else if m, err := s.dealtWith(ctx); m != nil || err != nil {
+			return m, err
 		}
 	}
+}
+
+// awaitRemoval reports whether a note has left the inbox within the wait. It reads, since a listing costs far more.
+func (s *pendingCommit) awaitRemoval(ctx context.Context, note string, wait time.Duration) (gone bool, err error) {
+	for began := time.Now(); ; {
+		// Polling slows as the wait grows, so that a long one costs few requests.
+		if err := syncx.SleepUpTo(ctx, min(max(time.Since(began)/2, firstPoll), 2*time.Second)); err != nil {
+			return false, err
+		}
+		if waiting, err := s.d.Log.HasNote(ctx, note); !waiting || time.Since(began) > wait {
+			return !waiting, err
+		}
+	}
+}
+
+// dealtWith returns a version in which this writer's note has been dealt with, or nil if it still waits.
+func (s *pendingCommit) dealtWith(ctx context.Context) (*manifest.Manifest, error) {
+	if m := s.d.Log.Copy(ctx); m != nil && m.Recent.Took(s.note) {
+		return m, nil
+	}
+	if waiting, err := s.d.Log.HasNote(ctx, s.note); waiting || err != nil {
+		return nil, err
+	}
+	return s.d.Log.Latest(ctx)
 }
 
 func waitFor(ctx context.Context, position int) time.Duration {
@@ -104,7 +134,7 @@ func (s *pendingCommit) lead(ctx context.Context, notes []string) (*manifest.Man
 		s.remove(ctx, slices.DeleteFunc(notes, func(note string) bool { return !parent.Recent.Took(note) }))
 		return parent, nil
 	}
-	return s.commit(ctx, parent, notes, changes)
+	return s.commitNotes(ctx, parent, notes, changes)
 }
 
 func (s *pendingCommit) remove(ctx context.Context, notes []string) {
@@ -133,7 +163,7 @@ func (s *pendingCommit) read(ctx context.Context, note string) (*change, error) 
 	return c, err
 }
 
-func (s *pendingCommit) commit(ctx context.Context, parent *manifest.Manifest, notes []string, changes []*change) (*manifest.Manifest, error) {
+func (s *pendingCommit) commitNotes(ctx context.Context, parent *manifest.Manifest, notes []string, changes []*change) (*manifest.Manifest, error) {
 	var taken []*change
 	var takenNotes []string
 	for i, c := range changes {
@@ -156,31 +186,9 @@ func (s *pendingCommit) commit(ctx context.Context, parent *manifest.Manifest, n
 			next.Recent.Take(note)
 		}
 	}
-	if err := s.mergeSmall(ctx, next); err != nil {
-		s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
+	if err := s.commit(ctx, parent, next); err != nil {
+		return nil, err
 	}
-	err = s.d.Log.CommitThen(ctx, parent, next, func() { s.remove(ctx, notes) })
-	if errors.Is(err, manifest.ErrConflict) {
-		s.lost++
-	} else if err == nil {
-		s.led = next
-	}
-	return next, err
-}
-
-// mergeSmall merges within a draft, so that no version has a segment for each note.
-func (s *pendingCommit) mergeSmall(ctx context.Context, next *manifest.Manifest) error {
-	for {
-		segments := withinCommit.pick(ctx, next)
-		if segments == nil {
-			return nil
-		}
-		x, err := merge(ctx, s.d, next, next.Version-1, segments)
-		if err != nil {
-			return err
-		}
-		if done, err := x.replace(ctx, s.d, next); !done {
-			return err
-		}
-	}
+	s.remove(ctx, notes) // after the copy has been written, where their writers will look
+	return next, nil
 }

@@ -45,7 +45,11 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 	if len(names) == 0 {
 		return x, nil
 	}
-	err := d.Restarting(ctx, nil, func(s *dataset.Snapshot) error { return x.pass(ctx, d, s) })
+	likely, err := d.Log.Likely(ctx)
+	if err != nil {
+		return nil, d.WrapNoIndex(ctx, err)
+	}
+	err = d.Restarting(ctx, likely, func(s *dataset.Snapshot) error { return x.pass(ctx, d, s) })
 	if err != nil && x.Version == 0 && !endedEarly(err) && !errors.Is(err, dataset.ErrStartOver) && !errors.Is(err, manifest.ErrFenced) {
 		return nil, err
 	}
@@ -84,9 +88,10 @@ func (x *Ingested) pass(ctx context.Context, d *dataset.Dataset, s *dataset.Snap
 	tasks := func(ctx context.Context) iter.Seq2[task, error] {
 		return syncx.MapInOrder(ctx, d.Concurrency, func(context.Context) iter.Seq2[string, error] { return syncx.Values(names) }, observe)
 	}
-	for c, err := range (&pipeline{d: d, base: s.Manifest, lacking: &x.lacking}).run(ctx, tasks) {
+	staging := staged(d)
+	for c, err := range (&pipeline{d: staging, base: s.Manifest, lacking: &x.lacking}).run(ctx, tasks) {
 		if err == nil {
-			err = x.commit(ctx, d, max(c.base, s.Version), c)
+			err = x.commit(ctx, d, s.Manifest, &pendingCommit{d: staging, change: c})
 		}
 		if err != nil {
 			return err
@@ -98,16 +103,17 @@ func (x *Ingested) pass(ctx context.Context, d *dataset.Dataset, s *dataset.Snap
 	return nil
 }
 
-// commit takes a change through the inbox, and records its files' outcomes.
-func (x *Ingested) commit(ctx context.Context, d *dataset.Dataset, base int64, c *change) error {
+// commit submits a change that was made from version base, and records its files' outcomes.
+func (x *Ingested) commit(ctx context.Context, d *dataset.Dataset, base *manifest.Manifest, pending *pendingCommit) error {
+	c := pending.change
 	for name, err := range c.failures {
 		x.Outcomes[name] = Outcome{Err: err}
 	}
 	if len(c.observations) == 0 {
 		return nil
 	}
-	pending := &pendingCommit{d: d, change: c}
-	m, covered, err := pending.submit(ctx, base)
+	m, covered, err := pending.submit(ctx, max(c.base, base.Version))
+	covered = covered && choosesSameFiles(base, m)
 	x.Conflicts += pending.lost
 	for _, o := range c.observations {
 		outcome := x.Outcomes[o.name] // an earlier pass may have scanned this very version
@@ -128,4 +134,9 @@ func (x *Ingested) commit(ctx context.Context, d *dataset.Dataset, base int64, c
 		}
 	}
 	return err
+}
+
+// choosesSameFiles reports whether two versions agree on which files belong to the dataset.
+func choosesSameFiles(a, b *manifest.Manifest) bool {
+	return a.Source == b.Source && slices.Equal(a.Settings.Only, b.Settings.Only) && slices.Equal(a.Settings.Skip, b.Settings.Skip)
 }

@@ -39,8 +39,8 @@ type Policy struct {
 
 // The policies, one for each occasion on which segments are merged.
 var (
-	// withinCommit is part of a commit from the inbox, for which other writers wait.
-	withinCommit = Policy{largestShare: 0.5, deadShare: 0.5, mostBytes: 2 << 20}
+	// withinCommit is part of an ingest's commit, for which other writers may wait.
+	withinCommit = Policy{largestShare: 0.5, deadShare: 0.5, mostBytes: 4 << 20}
 	// afterCommit follows it, when they no longer wait.
 	afterCommit   = Policy{largestShare: 0.5, deadShare: 0.5, mostBytes: 256 << 20, newest: true}
 	duringRefresh = Policy{largestShare: 0.5, deadShare: 0.5, leastSegments: 33}

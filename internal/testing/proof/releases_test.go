@@ -14,7 +14,7 @@ func TestWhatALaterReleaseWroteIsCarriedAlong(t *testing.T) {
 	l := smallLake(t)
 	must(manifest.NewLog(indexStore(l)).Update(t.Context(), func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 		text := must(json.Marshal(parent.Next("upgrade")))
-		for _, member := range []string{`"source":`, `"key_bits":`, `"rules":`, `"core_at":`, `"metadata":`} {
+		for _, member := range []string{`"source":`, `"key_bits":`, `"kind":`, `"core_at":`, `"metadata":`} {
 			text = bytes.Replace(text, []byte(member), []byte(`"later":{"x":[1]},`+member), 1)
 		}
 		next := new(manifest.Manifest)
@@ -44,7 +44,10 @@ func TestDamagedNoteHoldsNobodyUp(t *testing.T) {
 	scripted(t, "", func(l *lake) {
 		must(manifest.NewLog(indexStore(l)).LeaveNote(l.Context(), 3, []byte("\x02 of a later release")))
 		l.put(indexFolder+"inbox/0000000000000001-000000000003-AAAAAAAAAAAAAAAA.note", []byte("rubbish"))
-		l.add("k.csv", 1, 3)
+		l.write("k.csv", 1, 3)
+		resume := l.pausing(isManifestWrite, func(ds *chunkdex.Dataset) error { return ingest(l.Context(), ds, "k.csv") })
+		l.add("j.csv", 1, 3) // so the other writer loses its commit, and goes to the inbox
+		check(resume())
 		if notes := l.objects(indexFolder + "inbox/"); len(notes) > 0 {
 			l.Errorf("the inbox still holds %q", notes)
 		}

@@ -1,0 +1,90 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/manifest"
+)
+
+// A pendingCommit is an ingested change on its way into a version. A writer that is alone commits
+// it directly, with one segment and one manifest. Among others it goes through the inbox.
+type pendingCommit struct {
+	d      *dataset.Dataset // its segments are staged
+	change *change
+	note   string
+
+	lost int                // commits
+	led  *manifest.Manifest // what this writer committed, if anything
+}
+
+// staged returns the dataset with its segments' objects kept in memory until they are published.
+func staged(d *dataset.Dataset) *dataset.Dataset {
+	other := *d
+	other.Segments = d.Segments.Staged()
+	return &other
+}
+
+// submit returns a version, and whether it covers the change's files.
+func (s *pendingCommit) submit(ctx context.Context, base int64) (m *manifest.Manifest, covered bool, err error) {
+	defer s.d.Segments.Discard()
+	if !s.d.Log.Crowded() {
+		if m, covered, err = s.commitAlone(ctx); !errors.Is(err, manifest.ErrConflict) {
+			return m, covered, err
+		}
+	}
+	if err := s.leaveNote(ctx, base); err != nil {
+		return nil, false, err
+	}
+	m, err = s.awaitCommit(ctx)
+	return m, err == nil && m.Recent.Took(s.note), err
+}
+
+func (s *pendingCommit) commitAlone(ctx context.Context) (*manifest.Manifest, bool, error) {
+	parent, err := s.d.Log.Likely(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	next := parent.Next("ingest")
+	covered, err := apply(ctx, s.d, s.d.At(parent), next, []*change{s.change})
+	if err == nil {
+		err = s.commit(ctx, parent, next)
+	}
+	return next, err == nil && covered[0], err
+}
+
+// commit merges a draft's small segments, stores those that remain, and commits it.
+func (s *pendingCommit) commit(ctx context.Context, parent, next *manifest.Manifest) error {
+	if err := s.mergeSmall(ctx, next); err != nil {
+		s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
+	}
+	err := s.d.Segments.Publish(ctx, next.Objects())
+	if err == nil {
+		err = s.d.Log.Commit(ctx, parent, next)
+	}
+	if errors.Is(err, manifest.ErrConflict) {
+		s.lost++
+		s.d.Log.MetOthers()
+	} else if err == nil {
+		s.led = next
+	}
+	return err
+}
+
+// mergeSmall merges within a draft, so that no version has a segment for each change.
+func (s *pendingCommit) mergeSmall(ctx context.Context, next *manifest.Manifest) error {
+	for {
+		segments := withinCommit.pick(ctx, next)
+		if segments == nil {
+			return nil
+		}
+		x, err := merge(ctx, s.d, next, next.Version-1, segments)
+		if err != nil {
+			return err
+		}
+		if done, err := x.replace(ctx, s.d, next); !done {
+			return err
+		}
+	}
+}
