@@ -11,6 +11,7 @@ package chunkdex
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"gocloud.dev/blob"
@@ -52,9 +53,11 @@ type Options struct {
 // A Dataset is a folder of files with its index. It is safe for concurrent use,
 // and any number of processes may read and write the same one.
 type Dataset struct {
-	d           *dataset.Dataset
-	engine      *query.Engine
-	indexedOnly bool
+	d            *dataset.Dataset
+	engine       *query.Engine
+	indexedOnly  bool
+	defaultIndex bool // the index is in its default place
+	mayBeFile    bool // the location may name a file, and no folder
 }
 
 // Open returns the dataset in a local folder, or at a file://, s3:// or gs://
@@ -68,7 +71,10 @@ func Open(ctx context.Context, data string, opts *Options) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dataset{d: d, engine: &query.Engine{Dataset: d, MaxStaleness: o.MaxStaleness}, indexedOnly: o.IndexedOnly}, nil
+	return &Dataset{
+		d: d, engine: &query.Engine{Dataset: d, MaxStaleness: o.MaxStaleness}, indexedOnly: o.IndexedOnly,
+		defaultIndex: o.Index == "" && o.IndexBucket == nil, mayBeFile: o.DataBucket == nil && !strings.HasSuffix(data, "/"),
+	}, nil
 }
 
 // Close frees the dataset's connections.

@@ -18,7 +18,9 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/index/keys"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/segment/postings"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -31,60 +33,72 @@ import (
 // are always added. A field that is zero leaves what is stored as it is.
 type Definition struct {
 	// Keys are columns that each get a key index, named "key:COLUMN".
-	Keys []string
+	Keys []string `json:"key,omitzero"`
 	// Tokens are columns that have ids inside their text. Each gets an index named "tokens:COLUMN".
-	Tokens []string
+	Tokens []string `json:"tokens,omitzero"`
+	// All adds the index named "all", of the tokens of every column, also of those that appear
+	// later. A query that names no column then searches them all.
+	All bool `json:"all,omitzero"`
+	// Substrings are columns that each get an index named "substrings:COLUMN", which serves
+	// [Query.Contains], LIKE and ILIKE.
+	Substrings []string `json:"substrings,omitzero"`
+	// IgnoreCase makes the indexes of Keys and Tokens serve queries that ignore letter case too.
+	IgnoreCase bool `json:"ignore_case,omitzero"`
 	// ClusterBy are the columns that files are sorted on, for the index named "clustered".
-	ClusterBy []string
+	ClusterBy []string `json:"cluster_by,omitzero"`
 	// Statistics are columns to add to the index named "statistics".
-	Statistics []string
-	Covering   []CoveringIndex
+	Statistics []string        `json:"statistics,omitzero"`
+	Covering   []CoveringIndex `json:"covering,omitzero"`
 
 	// Source says which files are the dataset's: "folder" for all of them, or "delta", "iceberg"
 	// or "hudi" for those of a table. "auto", the default for a new index, goes by what the folder holds.
-	Source string
+	Source string `json:"source,omitzero"`
+	// Time is the column that [Query.Since] and [Query.Until] mean. "auto" removes one that is stored.
+	Time string `json:"time,omitzero"`
+	// Freshness is "full" or "recent": the default of [Query.Freshness].
+	Freshness string `json:"freshness,omitzero"`
 	// Only and Skip are globs to add to those that choose the dataset's files.
 	// An empty string removes the ones before it.
 	Only, Skip []string
 
 	// ChunkRows is about how many rows a chunk has. The default is 20,000, and for text no limit.
-	ChunkRows int64
+	ChunkRows int64 `json:"chunk_rows,omitzero"`
 	// ChunkBytes is about how many bytes a chunk of text has. The default is 1 MiB.
-	ChunkBytes int64
+	ChunkBytes int64 `json:"chunk_bytes,omitzero"`
 	// ExpectedKeys chooses the width of hashes, which cannot grow without a full
 	// refresh. Far more keys cost wasted reads, never wrong rows. The default is a billion.
-	ExpectedKeys int64
+	ExpectedKeys int64 `json:"expected_keys,omitzero"`
 	// Tuning holds the segment writer's options: encoding, encoding.COLUMN,
 	// codec, codec.COLUMN, footers, bloom and group-rows.
-	Tuning map[string]string
+	Tuning map[string]string `json:"tune,omitzero"`
 
-	Text TextOptions
+	Text TextOptions `json:"text,omitzero"`
 }
 
 // A CoveringIndex copies columns, so that queries on them touch no data file.
 type CoveringIndex struct {
-	Name     string
-	Columns  []string // rows are bucketed by these, and sorted on them
-	Include  []string // further columns to copy
-	Buckets  int      // 0 chooses a default
-	Unsorted bool
+	Name     string   `json:"name,omitzero"`
+	Columns  []string `json:"columns,omitzero"` // rows are bucketed by these, and sorted on them
+	Include  []string `json:"include,omitzero"` // further columns to copy
+	Buckets  int      `json:"buckets,omitzero"` // 0 chooses a default
+	Unsorted bool     `json:"unsorted,omitzero"`
 }
 
 // TextOptions settle what a text file's content leaves open. Changing one has
 // every file scanned again. "auto" removes one that is stored.
 type TextOptions struct {
-	Format    string   // how to read text, in place of detection
-	Delimiter string   // one character, or its name
-	Quote     string   // "none" if quotes are ordinary characters
-	Header    string   // "none", or the number of the line that holds it, from 1
-	Columns   []string // names for files without a header
-	Encoding  string
-	Decimal   string // "point" or "comma"
-	DateOrder string // "dmy" or "mdy"
-	Escape    string // "backslash" if that guards the next character, as in a database's dump, or "none"
-	Null      string // the text of a cell that is NULL, such as \N
+	Format    string   `json:"input_format,omitzero"` // how to read text, in place of detection
+	Delimiter string   `json:"delimiter,omitzero"`    // one character, or its name
+	Quote     string   `json:"quote,omitzero"`        // "none" if quotes are ordinary characters
+	Header    string   `json:"header,omitzero"`       // "none", or the number of the line that holds it, from 1
+	Columns   []string `json:"columns,omitzero"`      // names for files without a header
+	Encoding  string   `json:"encoding,omitzero"`
+	Decimal   string   `json:"decimal,omitzero"`    // "point" or "comma"
+	DateOrder string   `json:"date_order,omitzero"` // "dmy" or "mdy"
+	Escape    string   `json:"escape,omitzero"`     // "backslash" if that guards the next character, as in a database's dump, or "none"
+	Null      string   `json:"null,omitzero"`       // the text of a cell that is NULL, such as \N
 	// Pattern divides lines of text into columns: "combined", "syslog", or a regular expression with named groups.
-	Pattern string
+	Pattern string `json:"pattern,omitzero"`
 }
 
 // spareKeyBits is how far a hash is wider than the count of keys, so that at
@@ -119,6 +133,9 @@ func (def *Definition) applyTo(ctx context.Context, d *dataset.Dataset, parent *
 			names, added = append(names, index.Name), append(added, index)
 		}
 	}
+	if next.Settings.Time != parent.Settings.Time && next.Settings.Time != "" {
+		added = append(added, manifest.Index{Columns: []string{next.Settings.Time}}) // so that it is checked too
+	}
 	if len(names) == 0 && !otherSource && reflect.DeepEqual(next.Settings, parent.Settings) {
 		return nil, nil, nil
 	}
@@ -128,11 +145,23 @@ func (def *Definition) applyTo(ctx context.Context, d *dataset.Dataset, parent *
 
 func (def *Definition) indexes() ([]manifest.Index, error) {
 	all := []manifest.Index{{Kind: kinds.Zones}}
+	rules := 0
+	if def.IgnoreCase {
+		if rules = keys.CaseBlind; len(def.Keys)+len(def.Tokens)+len(def.Substrings) == 0 && !def.All {
+			return nil, advice.BadSetting("ignore-case", "goes with a key or token index, and none is named")
+		}
+	}
+	if def.All {
+		all = append(all, manifest.Index{Kind: kinds.All})
+	}
+	for _, column := range def.Substrings {
+		all = append(all, manifest.Index{Kind: kinds.Substrings, Columns: []string{column}})
+	}
 	for _, column := range def.Keys {
-		all = append(all, manifest.Index{Kind: kinds.Key, Columns: []string{column}})
+		all = append(all, manifest.Index{Kind: kinds.Key, Rules: rules, Columns: []string{column}})
 	}
 	for _, column := range def.Tokens {
-		all = append(all, manifest.Index{Kind: kinds.Tokens, Columns: []string{column}})
+		all = append(all, manifest.Index{Kind: kinds.Tokens, Rules: rules, Columns: []string{column}})
 	}
 	if len(def.ClusterBy) > 0 {
 		all = append(all, manifest.Index{Kind: kinds.Clustered, Columns: def.ClusterBy})
@@ -177,6 +206,12 @@ func addIndex(next *manifest.Manifest, index manifest.Index, revive bool) (bool,
 		return value.SameName(strings.Replace(name, ":", ".", 1), strings.Replace(index.Name, ":", ".", 1))
 	}
 	at := slices.IndexFunc(next.Indexes, func(old manifest.Index) bool { return named(old.Name) })
+	// An index that is asked to ignore case is built anew. One that does serves as one that need not.
+	sharpens := at >= 0 && next.Indexes[at].Kind == index.Kind && index.Rules == keys.CaseBlind && next.Indexes[at].Rules < index.Rules
+	if sharpens && (revive || next.Indexes[at].Deleted == 0) {
+		removeIndex(next, next.Indexes[at].Number)
+		at = -1
+	}
 	if !revive && (at >= 0 || slices.ContainsFunc(next.Retired, named)) {
 		return false, nil
 	}
@@ -210,6 +245,12 @@ func (def *Definition) applySettings(s *manifest.Settings) error {
 	if def.ExpectedKeys < 0 {
 		return errors.New("the expected number of keys cannot be negative")
 	}
+	if s.Time = cmp.Or(def.Time, s.Time); def.Time == "auto" {
+		s.Time = ""
+	}
+	if s.Freshness = cmp.Or(def.Freshness, s.Freshness); s.Freshness == query.Full {
+		s.Freshness = ""
+	}
 	s.Only, s.Skip = withGlobs(s.Only, def.Only), withGlobs(s.Skip, def.Skip)
 	if s.KeyBits = cmp.Or(s.KeyBits, postings.DefaultWidth); def.ExpectedKeys > 0 {
 		s.KeyBits = min(max(bits.Len64(uint64(def.ExpectedKeys))+spareKeyBits, postings.MinWidth), postings.MaxWidth)
@@ -239,7 +280,7 @@ func (def *Definition) applySettings(s *manifest.Settings) error {
 	if reading := readingOf(*o); reading != readingOf(before) {
 		s.Reading = reading
 	}
-	return cmp.Or(source.Globs(s.Only).Check(), source.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), datafile.CheckOptions(*o))
+	return cmp.Or(query.CheckMode(def.Freshness), source.Globs(s.Only).Check(), source.Globs(s.Skip).Check(), invindex.Tuning(def.Tuning).Check(), datafile.CheckOptions(*o))
 }
 
 func withGlobs(stored, more []string) []string {

@@ -43,8 +43,10 @@ type FileProblem struct {
 	Code string `json:"code,omitempty"`
 }
 
-func (ds *Dataset) problem(p dataset.Problem) FileProblem {
-	uri := ds.d.Data.URL(p.Name)
+func (ds *Dataset) problem(p dataset.Problem) FileProblem { return problemIn(ds.d.Data, p) }
+
+func problemIn(data *blobstore.Store, p dataset.Problem) FileProblem {
+	uri := data.URL(p.Name)
 	reason := strings.TrimPrefix(strings.TrimPrefix(p.Reason, "read "+uri+": "), uri+": ")
 	return FileProblem{Name: p.Name, URI: uri, Reason: reason, Code: string(p.Code)}
 }
@@ -64,17 +66,17 @@ func (e *IncompleteError) Error() string {
 	return "incomplete: not every file could be read\n  " + strings.Join(advice.FirstFew(lines, int64(len(lines))), "\n  ")
 }
 
-func (ds *Dataset) problems(problems []dataset.Problem) (files []FileProblem) {
+func problemsIn(data *blobstore.Store, problems []dataset.Problem) (files []FileProblem) {
 	for _, p := range problems {
-		files = append(files, ds.problem(p))
+		files = append(files, problemIn(data, p))
 	}
 	return files
 }
 
 // public gives an incomplete answer its exported type.
-func (ds *Dataset) public(err error) error {
+func public(data *blobstore.Store, err error) error {
 	if incomplete, ok := errors.AsType[*query.IncompleteError](err); ok {
-		return &IncompleteError{Files: ds.problems(incomplete.Problems)}
+		return &IncompleteError{Files: problemsIn(data, incomplete.Problems)}
 	}
 	return err
 }

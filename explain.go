@@ -16,6 +16,14 @@ type Explanation struct {
 	Unused  []UnusedIndex `json:"unused"`
 	// EstimatedRows guesses how many indexed rows match.
 	EstimatedRows int64 `json:"estimated_rows"`
+	// Searched are the columns in which values are looked for, unless SearchesAll says that all are.
+	Searched    []string `json:"searched,omitempty"`
+	SearchesAll bool     `json:"searches_all,omitempty"`
+	// TimeColumn is the column that the query's period is applied to.
+	TimeColumn string `json:"time_column,omitempty"`
+	// FirstChunks, for a query with an order and a limit, is how many of the chunks that are
+	// left are read first. The others are read only if they may hold an earlier row.
+	FirstChunks int64 `json:"first_chunks,omitempty"`
 	// Unreadable files will make the answer incomplete.
 	Unreadable []FileProblem `json:"unreadable,omitempty"`
 }
@@ -44,14 +52,19 @@ type UnusedIndex struct {
 
 // Explain plans the query, and says what each index removed. It reads no indexed file.
 func (r *Result) Explain() (explanation *Explanation, err error) {
-	err = r.run(r.ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
+	columns := r.columns()
+	if len(r.query.CountBy) > 0 {
+		columns = r.query.CountBy
+	}
+	err = r.run(r.ctx, columns, func(ctx context.Context, x *query.Execution) error {
 		e, err := x.Explain(ctx)
 		if err != nil {
 			return err
 		}
 		explanation = &Explanation{
 			Version: x.State.Version, Total: Amount(e.Total), Read: Amount(e.Read), Scan: Amount(e.Scan),
-			Steps: []Step{}, Unused: []UnusedIndex{}, EstimatedRows: e.Rows, Unreadable: r.ds.problems(e.Problems),
+			Steps: []Step{}, Unused: []UnusedIndex{}, EstimatedRows: e.Rows, Unreadable: problemsIn(x.Engine.Data, e.Problems),
+			FirstChunks: int64(e.FirstChunks), TimeColumn: x.Plan.TimeColumn, Searched: summaryOf(x).Searched, SearchesAll: x.Plan.SearchesAll(),
 		}
 		for _, step := range e.Steps {
 			explanation.Steps = append(explanation.Steps, Step(step))

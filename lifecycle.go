@@ -23,7 +23,7 @@ func findIndex(m *manifest.Manifest, name string) (*manifest.Index, error) {
 		func(x *manifest.Index) bool { return x.Name == name },
 		func(x *manifest.Index) bool { return value.SameName(x.Name, name) },
 		func(x *manifest.Index) bool {
-			return kinds.Searchable(x) && value.SameName(x.Columns[0], name)
+			return kinds.Searchable(x) && len(x.Columns) > 0 && value.SameName(x.Columns[0], name)
 		},
 		func(x *manifest.Index) bool { return len(x.Columns) == 1 && value.SameName(x.Columns[0], name) },
 	}

@@ -28,9 +28,9 @@ func (ds *Dataset) Locate(ctx context.Context, q Query) iter.Seq2[Chunk, error] 
 // Chunks gives the chunks that may hold a match, in no promised order. It reads
 // no indexed file, so a chunk may prove to hold none.
 func (r *Result) Chunks() iter.Seq2[Chunk, error] {
-	data := r.ds.d.Data
 	return stream(r.ctx, r.query.Limit, func(ctx context.Context, send func([]Chunk) error) error {
 		return r.run(ctx, nil, func(ctx context.Context, x *query.Execution) error {
+			data := x.Engine.Data
 			return x.Locate(ctx, func(l query.Location) error {
 				return send([]Chunk{{l.URI(data), data.URL(l.File.Name), l.File.Version, l.FirstRow, l.Rows}})
 			})

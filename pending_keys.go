@@ -30,7 +30,7 @@ func (ds *Dataset) PendingKeys(ctx context.Context, bucket, folder string) ([]st
 		}
 		return keys, nil
 	})
-	return keys, ds.public(err)
+	return keys, public(ds.d.Data, err)
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)

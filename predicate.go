@@ -77,6 +77,11 @@ func In(column string, values ...any) Predicate {
 // Like is SQL's LIKE: % stands for any text, and _ for one character.
 func Like(column, pattern string) Predicate { return Predicate{expr: predicate.Like(column, pattern)} }
 
+// ILike is [Like] without regard to letter case.
+func ILike(column, pattern string) Predicate {
+	return Predicate{expr: predicate.ILike(column, pattern)}
+}
+
 // IsNull is true where a column is NULL or absent.
 func IsNull(column string) Predicate { return Predicate{expr: predicate.IsNull(column)} }
 

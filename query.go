@@ -1,6 +1,7 @@
 package chunkdex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -11,7 +12,7 @@ import (
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/query"
-	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/query/ordering"
 )
 
 // A Query asks for the rows that hold any of Values and satisfy Where. The
@@ -22,10 +23,33 @@ type Query struct {
 	// asks for no particular value; an empty list that is not nil matches nothing.
 	Values []string
 	// Keys are the columns to look for Values in; a.b reaches nested fields.
-	// With none, every key and token index is searched.
+	// With none, the columns of the key and token indexes are searched, or
+	// every column if the dataset has the index "all".
 	Keys []string
+	// All looks for Values in every column, as tokens: wherever they split no run of ASCII letters and digits.
+	All bool
+	// IgnoreCase matches Values in any letter case, by Unicode's simple folding.
+	IgnoreCase bool
+	// Contains matches Values anywhere in a text.
+	Contains bool
+	// Scan lets the query do without an index. Where there is none in the default place, or
+	// none that says where to look for Values, every column is scanned. MaxScan is then 1 GiB
+	// unless it is set. The dataset's location may then also be one file.
+	Scan bool
 
 	Where Predicate
+	// Since and Until, where they are not zero, keep the rows whose time column is
+	// from Since up to, and not including, Until. See [Definition.Time].
+	Since, Until time.Time
+
+	// OrderBy sorts the rows by columns, each written as in "ts" or "ts:desc". NULL comes last,
+	// and text that reads as a number or a time is ordered as one. Sorting spills to a temporary file.
+	OrderBy []string
+	// CountBy gives, in place of the rows, each combination of these columns' values with
+	// its number of rows, in the column "rows". The largest come first, unless OrderBy says otherwise.
+	CountBy []string
+	// Matches adds the columns _values and _columns: the Values that each row holds, and where it does.
+	Matches bool
 
 	// Columns, if there are any, are all that each row will have.
 	Columns []string
@@ -34,6 +58,9 @@ type Query struct {
 
 	// IndexedOnly answers from the last commit, with no listing.
 	IndexedOnly bool
+	// Freshness is "full", to list the whole folder, or "recent", to list only the folders
+	// that were being written lately. The default is the dataset's setting.
+	Freshness string
 	// At, if it is not 0, answers from that version, with no listing.
 	At int64
 	// Only narrows the query, and its listing, to the files that match any of these globs.
@@ -76,10 +103,19 @@ type Summary struct {
 	Committed time.Time // when the version was
 	// Listed reports that the folder was listed, so that the answer is that of the files as they are now.
 	Listed bool
+	// Partial reports that only the recent folders were listed. ListedInFull is then when they all last were, if ever.
+	Partial      bool
+	ListedInFull time.Time
 	// RecordedFiles are those that the version knows. ScannedFiles were read with no index to narrow them down.
 	RecordedFiles, ScannedFiles int64
-	Warnings                    []string
-	Cost                        Cost
+	// Searched are the columns in which Values were looked for. It is nil if all were, or none.
+	Searched []string
+	// NoIndex reports that [Query.Scan] took effect.
+	NoIndex bool
+	// TimeColumn is the column that Since and Until were applied to.
+	TimeColumn string
+	Warnings   []string
+	Cost       Cost
 }
 
 // A Cost is what was asked of the store.
@@ -96,17 +132,45 @@ func (r *Result) Summary() Summary { return r.summary }
 
 // run executes the query for the given columns, and keeps its summary.
 func (r *Result) run(ctx context.Context, columns []string, work func(context.Context, *query.Execution) error) error {
-	q := r.query
-	if q.Where.err != nil {
-		return q.Where.err
+	if err := r.query.check(); err != nil {
+		return err
 	}
-	if q.Limit < 0 {
+	var meter blobstore.Meter
+	ctx, began := blobstore.WithMeter(ctx, &meter), time.Now()
+	x := r.execution(columns)
+	err := work(ctx, x)
+	if r.query.Scan && x.State == nil && r.ds.mayDoWithoutIndex(x.Freshness, err) {
+		x = r.execution(columns)
+		err = r.ds.withoutIndex(ctx, x, err, func() error { return work(ctx, x) })
+	}
+	r.summary = summaryOf(x)
+	r.summary.Cost = Cost{x.Files, x.Chunks, meter.Requests(), meter.Bytes(), time.Since(began)}
+	return public(x.Engine.Data, err)
+}
+
+func (q *Query) check() error {
+	switch {
+	case q.Limit < 0:
 		return errors.New("the limit cannot be negative")
+	case q.All && len(q.Keys) > 0:
+		return errors.New("a query cannot search both every column and some that it names")
+	case q.Matches && q.Values == nil:
+		return errors.New("telling what each row matched needs values")
+	case len(q.CountBy) > 0 && (q.Matches || len(q.Columns) > 0):
+		return errors.New("counts have only the columns that they are by")
 	}
+	return q.Where.err
+}
+
+func (r *Result) execution(columns []string) *query.Execution {
+	q := r.query
 	x := &query.Execution{
-		Engine:    r.ds.engine,
-		Query:     query.Query{Keys: q.Keys, Where: q.Where.expr, Columns: columns},
-		Freshness: query.Freshness{IndexedOnly: q.IndexedOnly, At: q.At, Only: q.Only},
+		Engine: r.ds.engine,
+		Query: query.Query{
+			Keys: q.Keys, All: q.All, IgnoreCase: q.IgnoreCase, Contains: q.Contains, Scan: q.Scan,
+			Where: q.Where.expr, Since: q.Since, Until: q.Until, Columns: columns,
+		},
+		Freshness: query.Freshness{IndexedOnly: q.IndexedOnly, At: q.At, Only: q.Only, Mode: q.Freshness, Where: q.Where.expr},
 	}
 	if q.Values != nil {
 		x.Query.Values = ids.NewSet(q.Values)
@@ -114,17 +178,29 @@ func (r *Result) run(ctx context.Context, columns []string, work func(context.Co
 	if q.MaxScan != 0 {
 		x.Query.MaxScan = new(max(q.MaxScan, 0))
 	}
-	var meter blobstore.Meter
-	began := time.Now()
-	err := work(blobstore.WithMeter(ctx, &meter), x)
-	r.summary = Summary{
-		Listed: !q.IndexedOnly, ScannedFiles: x.Scanned, Warnings: x.Warnings,
-		Cost: Cost{x.Files, x.Chunks, meter.Requests(), meter.Bytes(), time.Since(began)},
+	if len(q.CountBy) == 0 {
+		x.Query.Order, x.Query.Limit = ordering.Parse(q.OrderBy), q.Limit
 	}
-	if s := x.State; s != nil {
-		r.summary.Version, r.summary.Committed, r.summary.RecordedFiles = s.Version, s.Time, s.Live().Files
+	return x
+}
+
+func summaryOf(x *query.Execution) Summary {
+	s := Summary{Listed: !x.Freshness.IndexedOnly, ScannedFiles: x.Scanned, Warnings: x.Warnings, NoIndex: x.Freshness.WithoutIndex}
+	if changes := x.Changes; changes != nil {
+		s.Partial, s.ListedInFull = changes.Partial, changes.ListedInFull
 	}
-	return r.ds.public(err)
+	if state := x.State; state != nil {
+		s.Version, s.Committed, s.RecordedFiles = state.Version, state.Time, state.Live().Files
+	}
+	if p := x.Plan; p != nil {
+		s.NoIndex, s.TimeColumn = s.NoIndex || p.ForWantOfIndex, p.TimeColumn
+		for _, search := range p.Searches {
+			if !p.SearchesAll() && !slices.Contains(s.Searched, search.In) {
+				s.Searched = append(s.Searched, search.In)
+			}
+		}
+	}
+	return s
 }
 
 func (r *Result) columns() []string {
@@ -134,14 +210,23 @@ func (r *Result) columns() []string {
 	return r.query.Columns
 }
 
-// Rows gives the matching rows, in no promised order. An error ends the
-// sequence; an [*IncompleteError] comes after all the rows that could be read.
+// Rows gives the matching rows, in no promised order unless the query has one. An error ends
+// the sequence; an [*IncompleteError] comes after all the rows that could be read.
 func (r *Result) Rows() iter.Seq2[Row, error] {
 	return stream(r.ctx, r.query.Limit, func(ctx context.Context, send func([]Row) error) error {
-		shape := newProjection(r.columns())
+		switch {
+		case len(r.query.CountBy) > 0:
+			return r.sendCounts(ctx, send)
+		case len(r.query.OrderBy) > 0:
+			return r.sendSorted(ctx, send)
+		}
 		return r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
 			return x.Rows(ctx, func() query.Visitor {
-				return func(m *query.Match) error { return shape.send(r.ds.d.Data, m, send) }
+				maker := r.newRowMaker(x)
+				return func(m *query.Match) error {
+					out := rowBuffer{send: send}
+					return cmp.Or(maker.each(m, func(_ int, row Row) error { return out.add(row) }), out.flush())
+				}
 			})
 		})
 	})
@@ -211,70 +296,4 @@ func stream[T any](ctx context.Context, limit int64, work func(ctx context.Conte
 			yield(none, err)
 		}
 	}
-}
-
-// rowsAtOnce is how many rows are handed to the caller's goroutine together.
-const rowsAtOnce = 256
-
-// A projection makes rows of the chosen columns, or of all.
-type projection struct {
-	names []string
-	paths []value.Path
-}
-
-func newProjection(columns []string) (p projection) {
-	for _, name := range columns {
-		if !slices.Contains(p.names, name) {
-			p.names, p.paths = append(p.names, name), append(p.paths, value.NewPath(name))
-		}
-	}
-	return p
-}
-
-func (p projection) send(data *blobstore.Store, m *query.Match, send func([]Row) error) error {
-	bindings := make([]value.Binding, len(p.paths))
-	for i, path := range p.paths {
-		bindings[i] = path.Bind(m.Batch)
-	}
-	var rows []Row
-	var name, url string
-	for i, keep := range m.Keep {
-		if !keep {
-			continue
-		}
-		file, number := m.Origin(i)
-		if file.Name != name {
-			name, url = file.Name, data.URL(file.Name)
-		}
-		row := Row{origin: Origin{File: url, Version: file.Version, Row: number}}
-		if p.names == nil {
-			row.value = m.Batch.Row(i)
-		} else {
-			items := make([]value.Value, len(bindings))
-			for c := range bindings {
-				items[c] = gather(func(visit func(value.Value)) bool { return bindings[c].Each(i, visit) }).Clone()
-			}
-			row.value = value.OfStruct(p.names, items)
-		}
-		if rows = append(rows, row); len(rows) == rowsAtOnce {
-			if err := send(rows); err != nil {
-				return err
-			}
-			rows = nil
-		}
-	}
-	return send(rows)
-}
-
-// gather returns what a path reaches: NULL for nothing, and a list for several values.
-func gather(each func(visit func(value.Value)) bool) value.Value {
-	var found []value.Value
-	each(func(v value.Value) { found = append(found, v) })
-	switch len(found) {
-	case 0:
-		return value.Value{}
-	case 1:
-		return found[0]
-	}
-	return value.OfList(found)
 }

@@ -18,7 +18,7 @@ type Row struct {
 
 // An Origin says where a row lies.
 type Origin struct {
-	File    string // the file's URI
+	File    string // the file's URI; for a member of an archive, followed by #member=NAME
 	Version string // its ETag or generation
 	Row     int64  // counts data rows, not headers, from 0
 }

@@ -23,12 +23,8 @@ type WriteOptions struct {
 	Origin bool
 	// Raw leaves out the apostrophe that csv puts before text that a spreadsheet would take for a formula.
 	Raw bool
-}
-
-var originFields = []value.Field{
-	{Name: "_file", Type: &value.Type{Kind: value.Text}},
-	{Name: "_version", Type: &value.Type{Kind: value.Text}},
-	{Name: "_row", Type: &value.Type{Kind: value.Int, Bits: 64}},
+	// Highlight colours the query's Values where a table shows them, with a terminal's escape sequences.
+	Highlight bool
 }
 
 // Write writes the matching rows as the command line does, and returns their
@@ -38,11 +34,13 @@ var originFields = []value.Field{
 // opts may be nil.
 func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) {
 	o := orDefault(opts)
+	names, added := r.outputColumns(o.Origin)
+	if o.Origin && len(r.query.CountBy) > 0 {
+		return 0, errors.New("counts have no origin")
+	}
 	layout := output.Options{Format: o.Format, Raw: o.Raw, Declared: func() ([]value.Field, error) { return r.declared(o.Origin) }}
-	if names := newProjection(r.columns()).names; names != nil {
-		if o.Origin {
-			names = withOriginNames(names)
-		}
+	if names != nil {
+		names = added.after(names)
 		for _, name := range names {
 			layout.Fields = append(layout.Fields, value.Field{Name: name})
 		}
@@ -62,7 +60,7 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 			return rows, err
 		}
 		if o.Origin {
-			row.value = withOrigin(row)
+			row.value = originFields.addTo(row.value, value.OfText(row.origin.File), value.OfText(row.origin.Version), value.OfInt(row.origin.Row))
 		}
 		if err := out.Write(row.value); err != nil {
 			return rows, err
@@ -73,6 +71,20 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 		return rows, err
 	}
 	return rows, incomplete
+}
+
+// outputColumns returns the chosen columns, or nil for all, and those that come after them.
+func (r *Result) outputColumns(origin bool) (names []string, added addedFields) {
+	if len(r.query.CountBy) > 0 {
+		return newProjection(r.query.CountBy).names, countFields
+	}
+	if r.query.Matches {
+		added = matchFields
+	}
+	if origin {
+		added = slices.Concat(added, originFields)
+	}
+	return newProjection(r.columns()).names, added
 }
 
 // A contextWriter stops the writing of held rows when its context ends.
@@ -91,51 +103,17 @@ func (c contextWriter) Write(p []byte) (int, error) {
 // Unwrap shows the output whether it is a terminal.
 func (c contextWriter) Unwrap() io.Writer { return c.w }
 
-func isOriginName(name string) bool {
-	return strings.HasPrefix(name, "_") && slices.ContainsFunc(originFields, func(f value.Field) bool { return f.Name == name })
-}
-
-// withOriginNames returns a row's names, moved out of the way, and then the origin's.
-func withOriginNames(own []string) []string {
-	names := slices.Clone(own)
-	for i, name := range names {
-		if isOriginName(name) {
-			names[i] = output.FreeName(name, func(free string) bool { return slices.Contains(names, free) })
-		}
-	}
-	for _, field := range originFields {
-		names = append(names, field.Name)
-	}
-	return names
-}
-
-func withOrigin(row Row) value.Value {
-	origin := []value.Value{value.OfText(row.origin.File), value.OfText(row.origin.Version), value.OfInt(row.origin.Row)}
-	var names []string
-	var items []value.Value
-	for name, member := range row.value.Members {
-		names, items = append(names, name), append(items, member)
-	}
-	if row.value.Kind() != value.JSON || slices.ContainsFunc(names, isOriginName) {
-		return value.OfStruct(withOriginNames(names), append(items, origin...))
-	}
-	record := row.value // stays as it was written
-	for i, field := range originFields {
-		record = value.WithMember(record, field.Name, origin[i])
-	}
-	return record
-}
-
 // declared returns the output's columns, with the types that the indexed files give them.
 func (r *Result) declared(origin bool) ([]value.Field, error) {
 	known, err := r.schema(r.ctx)
 	if err != nil {
 		return nil, err
 	}
-	names := newProjection(r.columns()).names
+	names, added := r.outputColumns(origin)
+	all := names == nil
 	types := make([][]*value.Type, len(names))
 	for _, column := range known.Columns {
-		if r.columns() == nil {
+		if all {
 			names, types = append(names, column.Name), append(types, column.Types)
 			continue
 		}
@@ -145,11 +123,9 @@ func (r *Result) declared(origin bool) ([]value.Field, error) {
 			}
 		}
 	}
-	if origin {
-		names = withOriginNames(names)
-		for _, field := range originFields {
-			types = append(types, []*value.Type{field.Type})
-		}
+	names = added.after(names)
+	for _, field := range added {
+		types = append(types, []*value.Type{field.Type})
 	}
 	var fields []value.Field
 	for i, name := range names {
@@ -180,6 +156,11 @@ func typesAt(field value.Field, path string) (types []*value.Type) {
 	return types
 }
 
+// schema returns the columns of the indexed files or, where the answer did without an index, of some others.
 func (r *Result) schema(ctx context.Context) (*schema.Schema, error) {
-	return dataset.WithLatest(ctx, r.ds.d, func(s *dataset.Snapshot) (*schema.Schema, error) { return s.Schema(ctx) })
+	if !r.summary.NoIndex {
+		return dataset.WithLatest(ctx, r.ds.d, func(s *dataset.Snapshot) (*schema.Schema, error) { return s.Schema(ctx) })
+	}
+	columns, _, err := r.ds.survey(ctx)
+	return columns.Schema, err
 }

@@ -59,9 +59,11 @@ type Manifest struct {
 
 // Settings apply to the whole dataset.
 type Settings struct {
-	Only    []string       `json:"only,omitempty"`
-	Skip    []string       `json:"skip,omitempty"`
-	Options chunks.Options `json:"options,omitzero"`
+	Only      []string       `json:"only,omitempty"`
+	Skip      []string       `json:"skip,omitempty"`
+	Options   chunks.Options `json:"options,omitzero"`
+	Time      string         `json:"time,omitempty"`      // the column of a query's period
+	Freshness string         `json:"freshness,omitempty"` // "recent", or empty for a full listing
 	// Reading is the generation of the parser options. It goes up whenever Options
 	// change in a way that may change rows. Each segment records the generation
 	// that its files were parsed under, and is not used under any other.

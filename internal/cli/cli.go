@@ -76,7 +76,7 @@ Exit codes: 0 done or found, 1 no match, 2 an error, 3 some files were not read.
 	group("Start:", a.demoCommand(), a.createCommand())
 	group("Find:", a.lookupCommand(), a.locateCommand(), a.explainCommand(), a.sqlCommand())
 	group("Keep current:", a.refreshCommand(), a.serveCommand(), a.compactCommand(), a.vacuumCommand(), a.purgeCommand())
-	group("Examine:", a.statusCommand(), a.statsCommand(), a.historyCommand(), a.verifyCommand(), a.inspectCommand())
+	group("Examine:", a.columnsCommand(), a.statusCommand(), a.statsCommand(), a.historyCommand(), a.verifyCommand(), a.inspectCommand())
 	group("Change:", a.deleteCommand(), a.restoreCommand(), a.rollbackCommand())
 	return root
 }

@@ -14,8 +14,6 @@ import (
 )
 
 func (a *app) createCommand() *cobra.Command {
-	var def chunkdex.Definition
-	var covering chunkdex.CoveringIndex
 	command := &cobra.Command{
 		Use:   "create DATA",
 		Short: "Index a folder, or add an index to it",
@@ -24,31 +22,52 @@ Repeating a create changes nothing, and resumes one that was interrupted.
 
 Files are recognised by their content. The flags from --input-format on are for
 text files that are ambiguous; they are stored with the index, and "auto" removes one.`,
-		Example: `  chunkdex create s3://logs/app/ --key request_id --key user.id
+		Example: `  chunkdex create s3://logs/app/ --all
+  chunkdex create s3://logs/app/ --key request_id --key user.id
   chunkdex create ./logs --tokens message --skip '*.tmp'
   chunkdex create gs://lake/events/ --cluster-by day,ts --statistics status,country
   chunkdex create ./orders --name by_customer --covering customer --include total,day`,
 	}
-	keyFlags(command, &def)
-	repeated(command, &def.ClusterBy, "cluster-by", parseNames, "a clustered index over files that are sorted on `COL,COL`")
-	repeated(command, &def.Statistics, "statistics", parseNames, "histograms and distinct counts for `COL,COL`")
-	coveringFlags(command, &covering)
-	once(command, &def.Source, "source", parseText, "read DATA as `SOURCE`: auto, folder, delta, iceberg or hudi (stored)")
-	command.Flags().StringArrayVar(&def.Only, "only", nil, "take only the files that match `GLOB` (stored; '' clears)")
-	command.Flags().StringArrayVar(&def.Skip, "skip", nil, "leave out the files that match `GLOB` (stored; '' clears)")
-	tuningFlags(command, &def)
-	textFlags(command, &def.Text)
+	definition := definitionFlags(command)
 
 	return a.onData(command, func(c call) error {
-		if covering.Columns != nil && covering.Name != "" {
-			def.Covering = []chunkdex.CoveringIndex{covering}
-		} else if covering.Columns != nil || covering.Name != "" || covering.Include != nil || covering.Buckets != 0 || covering.Unsorted {
-			return usagef("a covering index needs both --name and --covering, which --include, --buckets and --unsorted go with")
+		def, err := definition()
+		if err != nil {
+			return err
 		}
 		return a.refresh(c, func(ctx context.Context, opts *chunkdex.RefreshOptions) (*chunkdex.RefreshResult, error) {
 			return c.ds.Create(ctx, def, opts)
 		})
 	})
+}
+
+// definitionFlags gives a command the flags of create, and returns what reads them once they are parsed.
+func definitionFlags(command *cobra.Command) func() (chunkdex.Definition, error) {
+	var def chunkdex.Definition
+	var covering chunkdex.CoveringIndex
+	flags := command.Flags()
+	flags.BoolVar(&def.All, "all", false, "one index of the tokens of every column, in any letter case")
+	keyFlags(command, &def)
+	flags.BoolVar(&def.IgnoreCase, "ignore-case", false, "let these --key and --tokens indexes serve lookups that ignore case too")
+	repeated(command, &def.Substrings, "substrings", parseName, "an index that serves --contains, LIKE and ILIKE on `COL` (repeatable)")
+	once(command, &def.Time, "time", parseText, "the `COL` that --since and --until mean (stored)")
+	repeated(command, &def.ClusterBy, "cluster-by", parseNames, "a clustered index over files that are sorted on `COL,COL`")
+	repeated(command, &def.Statistics, "statistics", parseNames, "histograms and distinct counts for `COL,COL`")
+	coveringFlags(command, &covering)
+	once(command, &def.Source, "source", parseText, "read DATA as `SOURCE`: auto, folder, delta, iceberg or hudi (stored)")
+	choice(command, &def.Freshness, "freshness", freshnesses, "have lookups list the folder in `MODE` full, or only its recent parts (stored)")
+	flags.StringArrayVar(&def.Only, "only", nil, "take only the files that match `GLOB` (stored; '' clears)")
+	flags.StringArrayVar(&def.Skip, "skip", nil, "leave out the files that match `GLOB` (stored; '' clears)")
+	tuningFlags(command, &def)
+	textFlags(command, &def.Text)
+	return func() (chunkdex.Definition, error) {
+		if covering.Columns != nil && covering.Name != "" {
+			def.Covering = []chunkdex.CoveringIndex{covering}
+		} else if covering.Columns != nil || covering.Name != "" || covering.Include != nil || covering.Buckets != 0 || covering.Unsorted {
+			return def, usagef("a covering index needs both --name and --covering, which --include, --buckets and --unsorted go with")
+		}
+		return def, nil
+	}
 }
 
 func keyFlags(command *cobra.Command, def *chunkdex.Definition) {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/chunkdex/chunkdex"
@@ -42,6 +44,14 @@ func jsonFlag(command *cobra.Command) *bool { return command.Flags().Bool("json"
 func (a *app) drawFunnel(e *chunkdex.Explanation) {
 	const columns = 20
 	a.out.line("Version %d has %s in %s (%s).", e.Version, count(e.Total.Chunks, "chunk"), count(e.Total.Files, "file"), size(e.Total.Bytes))
+	if e.SearchesAll {
+		a.out.line("The values are looked for in every column.")
+	} else if len(e.Searched) > 0 {
+		a.out.line("The values are looked for in %s.", strings.Join(e.Searched, ", "))
+	}
+	if e.TimeColumn != "" {
+		a.out.line("The time column is %s.", e.TimeColumn)
+	}
 	a.out.line("")
 	all := float64(e.Total.Chunks)
 	rows := [][]string{{"", "removed", "left"}, {"all chunks", "", number(e.Total.Chunks), bar(all, all, columns)}}
@@ -52,6 +62,9 @@ func (a *app) drawFunnel(e *chunkdex.Explanation) {
 	a.out.line("")
 	a.out.line("Reads %s in %s: %s in %s.", count(e.Read.Chunks, "chunk"), count(e.Read.Files, "file"),
 		size(e.Read.Bytes), count(e.Read.Requests, "request"))
+	if e.FirstChunks > 0 && e.FirstChunks < e.Read.Chunks {
+		a.out.line("For the order and the limit it begins with %s, and reads others only if they may hold an earlier row.", count(e.FirstChunks, "chunk"))
+	}
 	if e.EstimatedRows > 0 {
 		a.out.line("Up to about %s may match there.", count(e.EstimatedRows, "row"))
 	}

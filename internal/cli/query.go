@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chunkdex/chunkdex"
 	"github.com/chunkdex/chunkdex/internal/output"
+	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
+
+var freshnesses = []string{query.Full, query.Recent}
 
 // A question is what lookup, locate and explain are asked. They take the same flags.
 type question struct {
@@ -21,11 +26,19 @@ type question struct {
 
 // onQuestion completes a command that asks a question. answer reports whether anything was found.
 func (a *app) onQuestion(command *cobra.Command, answer func(call, *question) (*chunkdex.Result, bool, error)) *cobra.Command {
-	var q question
+	q := question{query: chunkdex.Query{Scan: true}}
 	flags := command.Flags()
-	repeated(command, &q.query.Keys, "key", parseName, "look for the values in `COL` (default: every key and token index)")
+	repeated(command, &q.query.Keys, "key", parseName, "look for the values in `COL` (default: wherever the indexes say)")
+	flags.BoolVar(&q.query.All, "all", false, "look for the values in every column")
+	flags.BoolVarP(&q.query.IgnoreCase, "ignore-case", "i", false, "match the values in any letter case")
+	flags.BoolVar(&q.query.Contains, "contains", false, "match the values anywhere in the text, also inside words")
 	repeated(command, &q.lists, "values-from", parseName, "read values from `FILE`, one a line; - is standard input")
 	repeated(command, &q.where, "where", parseName, "keep the rows for which `EXPR`, in SQL, is true")
+	once(command, &q.query.Since, "since", parseTime, "keep the rows from `TIME` on: a date, a time, or a span before now such as 6h")
+	once(command, &q.query.Until, "until", parseTime, "keep the rows before `TIME`")
+	repeated(command, &q.query.OrderBy, "order-by", parseNames, "sort the rows by `COL,COL`, each perhaps followed by :desc")
+	repeated(command, &q.query.CountBy, "count-by", parseNames, "give the number of rows for each value of `COL,COL`, in place of the rows")
+	flags.BoolVar(&q.query.Matches, "matches", false, "add _values and _columns: which values each row matched, and where")
 	repeated(command, &q.query.Columns, "select", parseNames, "give only the columns `COL,COL`")
 	once(command, &q.query.Limit, "limit", parseCount, "stop after `N` results")
 	flags.BoolVar(&q.write.Origin, "origin", false, "add _file, _version and _row to each row")
@@ -33,13 +46,17 @@ func (a *app) onQuestion(command *cobra.Command, answer func(call, *question) (*
 	choice(command, &q.write.Format, "format", output.Formats, "write `FORMAT`: table, jsonl, csv or parquet")
 	flags.BoolVar(&q.write.Raw, "raw", false, "in csv, put no ' before text that begins with = + - or @")
 	flags.BoolVar(&q.query.IndexedOnly, "indexed-only", false, "answer from the last commit, without listing the folder")
+	choice(command, &q.query.Freshness, "freshness", freshnesses, "list the folder in `MODE` full, or only its recent parts (default: as stored)")
 	once(command, &q.query.At, "at", parseVersion, "answer from `VERSION`, without listing the folder")
 	repeated(command, &q.query.Only, "only", parseName, "search only the files that match `GLOB` (repeatable)")
 	once(command, &q.query.MaxScan, "max-scan", keepingZero(parseSize), "read at most `SIZE` of files that no index narrows down")
 	flags.BoolVar(&q.cost, "cost", false, "report files, chunks, requests, bytes and time on standard error")
 
 	return a.onData(command, func(c call) error {
-		if err := refuseWith(command, "per-value", "select", "limit", "origin"); err != nil {
+		if err := cmp.Or(
+			refuseWith(command, "per-value", "select", "limit", "origin", "order-by", "count-by", "matches"),
+			refuseWith(command, "count-by", "select", "origin", "matches"), refuseWith(command, "all", "key"),
+		); err != nil {
 			return err
 		}
 		if err := a.complete(&q, c.args); err != nil {
@@ -94,8 +111,12 @@ func (a *app) complete(q *question, values []string) error {
 	case q.query.Values != nil:
 	case q.perValue:
 		return usagef("--per-value needs a VALUE or --values-from")
+	case q.query.Matches:
+		return usagef("--matches needs a VALUE or --values-from")
 	case q.query.Keys != nil:
 		a.log.warn("--key does nothing, since no VALUE is given")
+	case q.query.IgnoreCase || q.query.Contains:
+		a.log.warn("--ignore-case and --contains are about VALUEs, and none is given; in --where, write ILIKE or LIKE")
 	}
 	return nil
 }
@@ -105,10 +126,26 @@ func (a *app) summarize(q *question, s chunkdex.Summary, found bool) {
 	switch {
 	case !found && !s.Listed:
 		a.log.note("No match in version %d, which is %s old (%s). Files that came later were not searched.", s.Version, age(s.Committed), instant(s.Committed))
-	case !found && a.out.width > 0:
+	case !found && s.Searched == nil && a.out.width > 0:
 		a.log.note("No match.")
 	}
-	if s.ScannedFiles > 0 && (q.cost || a.log.width > 0) {
+	if !found && s.Searched != nil {
+		a.log.note("No match in %s. Other columns were not searched; --all searches every column.", strings.Join(s.Searched, ", "))
+	}
+	switch {
+	case s.NoIndex && q.query.Values != nil && s.Searched == nil:
+		a.log.note("No index says where to look, so every column was scanned. `chunkdex create DATA --all` makes this fast.")
+	case s.NoIndex:
+		a.log.note("There is no index, so the files were scanned. `chunkdex create DATA` makes one.")
+	}
+	if s.Partial && (q.cost || !found) {
+		when := "has never been listed in full"
+		if !s.ListedInFull.IsZero() {
+			when = fmt.Sprintf("was last listed in full %s ago (%s)", age(s.ListedInFull), instant(s.ListedInFull))
+		}
+		a.log.note("Only recent folders were listed. The folder %s; --freshness full lists it now.", when)
+	}
+	if s.ScannedFiles > 0 && (q.cost || a.log.width > 0 && !s.NoIndex) {
 		a.log.note("Scanned %s that no index narrowed down.", count(s.ScannedFiles, "file"))
 	}
 	if q.cost {
@@ -120,16 +157,19 @@ func (a *app) lookupCommand() *cobra.Command {
 	return a.onQuestion(&cobra.Command{
 		Use:   "lookup DATA [VALUE]...",
 		Short: "Print the rows that hold an id or satisfy a predicate",
-		Long: `Print the rows that hold any VALUE and satisfy --where, in no promised order: as a
-table on a terminal, and otherwise as JSON Lines. With neither, print every row.
+		Long: `Print the rows that hold any VALUE and satisfy --where: as a table on a terminal,
+and otherwise as JSON Lines. With neither, print every row. Without an index, DATA
+is scanned, and may be one file.
 
 A GUID matches in any spelling, other text byte for byte, a number by value and
 binary by its hex. The answer is that of a full scan of the folder as it is now.`,
 		Example: `  chunkdex lookup s3://logs/app/ 1a2b3c4d-5e6f-4a7b-8c9d-0e1f2a3b4c5d
+  chunkdex lookup ./logs --all -i ann@example.com --since 7d --order-by ts
   chunkdex lookup ./lake --key user_id 42 --where "status >= 500" --select ts,path
   chunkdex lookup ./lake --values-from ids.txt --format csv > rows.csv
   chunkdex lookup ./lake --values-from ids.txt --per-value`,
 	}, func(c call, q *question) (*chunkdex.Result, bool, error) {
+		q.write.Highlight = a.out.colour
 		result := c.ds.Query(c.ctx, q.query)
 		if q.perValue {
 			found, err := a.writeCounts(result, q)

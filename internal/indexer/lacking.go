@@ -28,7 +28,9 @@ func (l *lacking) add(m *manifest.Manifest, file invindex.File, columns *schema.
 	}
 	keyed := false
 	for _, index := range kinds.Active(m) {
-		if kinds.Searchable(index) {
+		if index.Kind == kinds.All {
+			return
+		} else if kinds.Searchable(index) {
 			if _, found := columns.Find(index.Columns[0]); found {
 				return
 			}

@@ -14,7 +14,7 @@ import (
 func (e *Expr) Check(kinds func(column string) value.Kinds) error {
 	for test := range e.tests {
 		has := comparedKinds(kinds(test.column))
-		if len(has) == 0 || test.form == like && test.pattern.mayMatchJSON() && kinds(test.column)>>value.JSON != 0 { // LIKE sees nested values as JSON
+		if len(has) == 0 || test.form == period || test.form == like && test.pattern.mayMatchJSON() && kinds(test.column)>>value.JSON != 0 { // LIKE sees nested values as JSON
 			continue
 		}
 		fits := func(fit func(order.Domain) bool) bool {

@@ -19,6 +19,7 @@ type Profile struct {
 	Integers, Numbers, Dates, Timestamps, Booleans int64
 	LowerCaseBooleans                              bool
 	Objects                                        bool    // some rows hold an object
+	Nulls                                          bool    // some have no value
 	Greatest                                       float64 // of the numbers
 }
 
@@ -26,6 +27,9 @@ type Profile struct {
 // its column holds, or "". Such a test would otherwise end in a silent "no match".
 func (l *Leaf) Doubt(p *Profile) string {
 	t := l.test
+	if t.form == period {
+		return l.doubtOfPeriod(p)
+	}
 	first := slices.IndexFunc(t.literals, func(l literal) bool { return !l.IsNull() })
 	if t.form != comparison && t.form != between && t.form != membership {
 		return ""

@@ -40,6 +40,7 @@ const (
 	isNull                 // column IS NULL
 	pair                   // column op other
 	finds                  // search finds a value in column
+	period                 // column lies in one of the spans that pairs of literals begin and end before
 	fused                  // all of parts, or any; only a Filter makes these
 	and
 	or
@@ -92,8 +93,13 @@ func Between(column string, low, high value.Value) *Expr {
 }
 
 // Like returns column LIKE pattern, with no escape character.
-func Like(column, pattern string) *Expr {
-	compiled, _ := compilePattern(pattern, "") // only an escape can be wrong
+func Like(column, pattern string) *Expr { return likeOf(column, pattern, false) }
+
+// ILike is Like without regard to letter case, by Unicode's simple folding.
+func ILike(column, pattern string) *Expr { return likeOf(column, pattern, true) }
+
+func likeOf(column, pattern string, ignoreCase bool) *Expr {
+	compiled, _ := compilePattern(pattern, "", ignoreCase) // only an escape character can be wrong
 	return &Expr{form: like, column: column, pattern: compiled}
 }
 

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/chunkdex/chunkdex/internal/value"
 )
 
 // A pattern is the right side of LIKE.
 type pattern struct {
 	text, escape string
+	ignoreCase   bool // the runs are case-folded, as text must be before it is matched
 	// runs are the parts between the % signs. Each is the literal pieces
 	// between its _ signs.
 	runs []run
@@ -17,11 +20,11 @@ type pattern struct {
 
 type run [][]byte
 
-func compilePattern(text, escape string) (*pattern, error) {
+func compilePattern(text, escape string, ignoreCase bool) (*pattern, error) {
 	if utf8.RuneCountInString(escape) > 1 {
 		return nil, errors.New("ESCAPE takes one character")
 	}
-	p := &pattern{text: text, escape: escape, runs: []run{{nil}}}
+	p := &pattern{text: text, escape: escape, ignoreCase: ignoreCase, runs: []run{{nil}}}
 	for text != "" {
 		var escaped bool
 		if escape != "" {
@@ -38,6 +41,11 @@ func compilePattern(text, escape string) (*pattern, error) {
 			(*last)[len(*last)-1] = append((*last)[len(*last)-1], text[0])
 		}
 		text = text[1:]
+	}
+	for _, r := range p.runs {
+		for i := 0; ignoreCase && i < len(r); i++ {
+			r[i] = value.AppendCaseFold(nil, r[i])
+		}
 	}
 	return p, nil
 }
@@ -59,6 +67,10 @@ func (p *pattern) isPrefix() bool {
 }
 
 func (p *pattern) match(text []byte) bool {
+	if p.ignoreCase {
+		var short [256]byte
+		text = value.AppendCaseFold(short[:0], text)
+	}
 	text, ok := p.runs[0].cut(text)
 	if len(p.runs) == 1 {
 		return ok && len(text) == 0
@@ -105,4 +117,24 @@ func (r run) find(text []byte, atEnd bool) (rest []byte, ok bool) {
 func skipCharacter(text []byte) []byte {
 	_, size := utf8.DecodeRune(text)
 	return text[size:]
+}
+
+// Pieces returns texts that a value must all contain, at least after case folding, for
+// the leaf to be true. An object or a list must have them in its JSON. It is nil except for LIKE and ILIKE.
+func (l *Leaf) Pieces() (pieces [][]byte) {
+	if l.test.form != like || l.negated {
+		return nil
+	}
+	for _, r := range l.test.pattern.runs {
+		pieces = append(pieces, r...)
+	}
+	return pieces
+}
+
+// EqualsFolded returns the text that the column equals after case folding, if the leaf is an ILIKE with no wildcard.
+func (l *Leaf) EqualsFolded() (text []byte, ok bool) {
+	if p := l.test.pattern; len(l.Pieces()) == 1 && p.ignoreCase && !p.mayMatchJSON() {
+		return p.runs[0][0], true
+	}
+	return nil, false
 }

@@ -38,14 +38,21 @@ func (e *AmbiguityError) advised() error {
 	return advice.With(advice.SetDecimal, e)
 }
 
+// Ambiguity returns the error of a cell that has two readings, with the setting that would resolve it.
+func Ambiguity(column string, v value.Value) error { return ambiguityOf(column, v).advised() }
+
+func ambiguityOf(column string, v value.Value) *AmbiguityError {
+	_, r := cell.Time(v)
+	return &AmbiguityError{Column: column, Cell: v.String(), IsTime: r != cell.No}
+}
+
 // settle answers for a comparison of an ambiguous cell, given both its answers.
 func (d *doubts) settle(first, second bool, column string, v value.Value) bool {
 	if first == second {
 		return first
 	}
 	if d.first == nil {
-		_, r := cell.Time(v)
-		d.first = &AmbiguityError{Column: column, Cell: v.String(), IsTime: r != cell.No}
+		d.first = ambiguityOf(column, v)
 	}
 	return d.assume
 }

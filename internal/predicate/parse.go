@@ -154,7 +154,9 @@ func (p *parser) test() *Expr {
 	case p.take("IN"):
 		return negateIf(negated, p.membership(left))
 	case p.take("LIKE"):
-		return negateIf(negated, p.like(left))
+		return negateIf(negated, p.like(left, false))
+	case p.take("ILIKE"):
+		return negateIf(negated, p.like(left, true))
 	case negated:
 		p.expected("BETWEEN, IN or LIKE")
 	case p.token.kind != end && p.token.text != ")" && !reserved[strings.ToUpper(p.token.text)]:
@@ -215,7 +217,7 @@ func (p *parser) membership(left operand) *Expr {
 	return Or(alternatives...)
 }
 
-func (p *parser) like(left operand) *Expr {
+func (p *parser) like(left operand, ignoreCase bool) *Expr {
 	if p.take("NULL") {
 		return constantOf(value.Value{})
 	}
@@ -224,7 +226,7 @@ func (p *parser) like(left operand) *Expr {
 	if p.take("ESCAPE") {
 		escape = p.string()
 	}
-	pattern, err := compilePattern(text, escape)
+	pattern, err := compilePattern(text, escape, ignoreCase)
 	switch {
 	case err != nil:
 		p.fail(at, err.Error())

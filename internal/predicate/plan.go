@@ -186,7 +186,7 @@ func (l *Leaf) MatchesNested(emptyList bool) bool {
 func (l *Leaf) Equals() []value.Value {
 	switch t := l.test; {
 	case l.negated:
-	case t.form == like && t.pattern.isLiteral() && !t.pattern.mayMatchJSON():
+	case t.form == like && t.pattern.isLiteral() && !t.pattern.ignoreCase && !t.pattern.mayMatchJSON():
 		return []value.Value{value.OfText(t.pattern.prefix())}
 	case t.form == membership, t.form == comparison && t.op == Eq:
 		values := make([]value.Value, 0, len(t.literals))
@@ -290,6 +290,14 @@ func (l *Leaf) split(d order.Domain) (whereTrue, whereFalse order.Set) {
 		if whereTrue = order.Union(spans); len(spans) == len(t.literals) {
 			whereFalse = whereTrue.Not()
 		}
+	case t.form == period:
+		for span := range slices.Chunk(t.literals, 2) {
+			from, _ := span[0].split(Ge, d, false)
+			before, _ := span[1].split(Lt, d, false)
+			whereTrue = whereTrue.Or(from.And(before))
+		}
+	case t.form == like && d == order.Text && t.pattern.ignoreCase:
+		return order.All(), order.All()
 	case t.form == like && d == order.Text:
 		prefix := t.pattern.prefix()
 		if whereTrue = order.WithPrefix(prefix); t.pattern.isLiteral() {

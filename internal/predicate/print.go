@@ -47,7 +47,12 @@ func (e *Expr) appendTest(dst []byte, not string) []byte {
 	case between:
 		dst = e.literals[0].appendTo(append(dst, not+"BETWEEN "...))
 		return e.literals[1].appendTo(append(dst, " AND "...))
+	case period:
+		return append(dst, "IS IN THE PERIOD"...)
 	case like:
+		if e.pattern.ignoreCase {
+			not += "I"
+		}
 		if dst = appendQuoted(append(dst, not+"LIKE "...), e.pattern.text, "'"); e.pattern.escape != "" {
 			dst = appendQuoted(append(dst, " ESCAPE "...), e.pattern.escape, "'")
 		}

@@ -37,6 +37,9 @@ type cover struct {
 
 // whyNotCovering returns why a covering index cannot serve a segment, or "".
 func (p *Plan) whyNotCovering(s *SegmentPlan, index *manifest.Index, d *covering.Definition) string {
+	if p.SearchesAll() {
+		return "the query searches every column"
+	}
 	if p.Columns == nil {
 		return advice.Tag("the query asks for every column", advice.SelectColumns)
 	}

@@ -19,6 +19,8 @@ type Execution struct {
 
 	// These are to be read after it has ended.
 	State    *ReadState // of the last attempt, if there was one
+	Plan     *Plan      // of the last attempt that made one
+	Changes  *Changes   // that its listing found, if it got so far
 	Files    int64      // that were read
 	Chunks   int64      // of indexed files
 	Scanned  int64      // files that no index narrowed down
@@ -68,7 +70,11 @@ func (x *Execution) attempts(ctx context.Context, work func(context.Context, *Pl
 		if err != nil {
 			return err
 		}
-		return work(ctx, p)
+		x.Plan = p
+		if err = work(ctx, p); err == nil || errors.As(err, new(*IncompleteError)) {
+			x.Changes, _ = s.Changes() // work has waited for them
+		}
+		return err
 	})
 }
 

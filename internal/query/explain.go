@@ -37,6 +37,8 @@ type Explanation struct {
 	// Rows estimates the indexed rows that match.
 	Rows     int64
 	Problems []dataset.Problem
+	// FirstChunks, if it is not 0, is how many of the chunks an order and a limit read first, and perhaps alone.
+	FirstChunks int
 
 	used map[string]bool // the names of the indexes in Steps
 }
@@ -84,6 +86,13 @@ func (p *Plan) Explain(ctx context.Context) (*Explanation, error) {
 	for i := range e.Steps {
 		left -= e.Steps[i].Removed
 		e.Steps[i].Left = left
+	}
+	if p.isRanked() {
+		ranked, err := p.uncovered().rankChunks(ctx)
+		if err != nil {
+			return nil, err
+		}
+		e.FirstChunks = p.firstWave(ranked)
 	}
 	var informed bool
 	if e.Rows, informed, err = p.EstimateRows(ctx); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/predicate"
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -24,6 +25,11 @@ type Plan struct {
 	Query
 	State    *ReadState
 	Segments []*SegmentPlan
+
+	// Searches say where and how Values are looked for. ForWantOfIndex says that Query.Scan chose them.
+	Searches       []*ids.Search
+	ForWantOfIndex bool
+	TimeColumn     string // if there is a period
 
 	searching *predicate.Expr // true of the rows that hold one of Values; nil if there are none to look for
 	condition *predicate.Expr // searching AND Where
@@ -61,20 +67,16 @@ type step struct {
 func (state *ReadState) Plan(ctx context.Context, q Query) (p *Plan, err error) {
 	p = &Plan{Query: q, State: state}
 	if q.Values != nil {
-		searches, err := state.searches(&q)
-		if err != nil {
+		if err := p.chooseSearches(); err != nil {
 			return nil, err
 		}
-		var tests []*predicate.Expr
-		for _, search := range searches {
-			search.Values = q.Values
-			tests = append(tests, predicate.Finds(&search))
-		}
-		p.searching = predicate.Or(tests...)
 	}
-	p.condition = predicate.And(p.searching, q.Where)
+	if err := p.addPeriod(ctx); err != nil {
+		return nil, err
+	}
+	p.condition = predicate.And(p.searching, p.Where)
 	p.tree = p.condition.Plan()
-	p.question = index.Question{Leaves: p.tree.Leaves(), Where: q.Where, Warm: state.warm, Share: state.share}
+	p.question = index.Question{Leaves: p.tree.Leaves(), Where: p.Where, Warm: state.warm, Share: state.share}
 	p.offers = p.gatherOffers()
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return p.validate(ctx) })

@@ -35,6 +35,10 @@ func (p *Plan) gatherOffers() (offers []offer) {
 		leaves, whyNot := kind.Serves(def, &p.question)
 		offers = append(offers, offer{def, kind, leaves, whyNot})
 	}
+	// An index of every column comes after those of one, which keep fewer chunks.
+	if at := slices.IndexFunc(offers, func(o offer) bool { return o.def.Kind == kinds.All }); at >= 0 {
+		offers = slices.Concat(offers[:at], offers[at+1:], offers[at:at+1])
+	}
 	return offers
 }
 

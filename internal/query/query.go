@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/predicate/ids"
+	"github.com/chunkdex/chunkdex/internal/query/ordering"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -19,10 +21,21 @@ import (
 // of which Where, if it is not nil, is true.
 type Query struct {
 	// Keys are the columns, or the names of indexes, to look for Values in.
-	// With none, every key and token index is searched.
+	// With none, those of the indexes are searched.
 	Keys   []string
 	Values *ids.Set
-	Where  *predicate.Expr
+	// These say how Values match: in every column, in any letter case, and anywhere in a text.
+	All, IgnoreCase, Contains bool
+	// Scan searches every column, within ScanLimit, where otherwise no column would be known to search.
+	Scan bool
+
+	Where *predicate.Expr
+	// Since and Until, where they are not zero, bound the dataset's time column.
+	Since, Until time.Time
+	// Order names columns that the caller will sort the rows by. They are read and checked as Columns are.
+	Order []ordering.Column
+	// Limit, if it is not 0, says that the caller will keep only so many of the sorted rows.
+	Limit int64
 	// Columns are the paths that the caller will read. nil means all.
 	Columns []string
 	// MaxScan, if not nil, caps the bytes read of files that no index narrows down.
@@ -33,12 +46,24 @@ type Query struct {
 	Unchecked bool
 }
 
+// ScanLimit is the MaxScan of a query that scans for want of an index, unless it has its own.
+const ScanLimit = 1 << 30
+
 // paths returns every column that the plan reads, or nil for all.
 func (p *Plan) paths() []string {
-	if p.Columns == nil {
+	if p.Columns == nil || p.SearchesAll() {
 		return nil
 	}
-	return append(append([]string{}, p.condition.Columns()...), p.Columns...)
+	return append(append([]string{}, p.condition.Columns()...), p.namedColumns()...)
+}
+
+// namedColumns returns the columns that the caller will read or sort by.
+func (p *Plan) namedColumns() []string {
+	names := slices.Clone(p.Columns)
+	for _, column := range p.Order {
+		names = append(names, column.Name)
+	}
+	return names
 }
 
 func columnsOf(names []string) chunks.Columns {
@@ -65,16 +90,16 @@ func (p *Plan) holdsKeys(leaf *predicate.Leaf) bool {
 
 // validate makes sure that a misspelt column or literal is an error, and never "no match".
 func (p *Plan) validate(ctx context.Context) error {
-	names := slices.Concat(p.Columns, p.Where.Columns())
+	names := slices.Concat(p.namedColumns(), p.Where.Columns())
 	// Of all the indexes, some column must exist; of those asked for, each.
 	searches := p.searching.Plan().Leaves()
 	var anyOf, keys []string
 	for _, search := range searches {
-		if !p.holdsKeys(search) && !ids.SearchOf(search).Tokens && (len(p.Keys) > 0 || len(searches) == 1) {
+		if !p.holdsKeys(search) && ids.SearchOf(search).IsOfKeys() && (len(p.Keys) > 0 || len(searches) == 1) {
 			keys = append(keys, search.Column())
 		}
 		switch {
-		case p.holdsKeys(search):
+		case p.holdsKeys(search), search.Column() == ids.EveryColumn:
 		case len(p.Keys) == 0:
 			anyOf = append(anyOf, search.Column())
 		default:

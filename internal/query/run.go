@@ -43,10 +43,15 @@ func (p *Plan) Run(ctx context.Context, newVisitor func() Visitor) error {
 
 // readRows is Run, leaving out the files that an earlier attempt answered for.
 func (p *Plan) readRows(ctx context.Context, x *Execution, newVisitor func() Visitor) error {
+	r := p.newRowRun(ctx, x, newVisitor)
+	return r.execute(r.readPart, r.scanRows)
+}
+
+func (p *Plan) newRowRun(ctx context.Context, x *Execution, newVisitor func() Visitor) *run {
 	r := p.uncovered().newRun(ctx, x)
 	r.covered = slices.DeleteFunc(slices.Clone(p.Segments), func(s *SegmentPlan) bool { return s.cover == nil })
 	r.columns, r.newVisitor = columnsOf(p.paths()), newVisitor
-	return r.execute(r.readPart, r.scanRows)
+	return r
 }
 
 // A run is one attempt at an answer.
@@ -57,6 +62,8 @@ type run struct {
 	covered    []*SegmentPlan  // read through covering indexes, beside the plan's own
 	columns    chunks.Columns
 	newVisitor func() Visitor
+	// eachPart gives the parts to read. It may wait for the reading of those that it has given.
+	eachPart func(visit func(*Part) error, wait func()) error
 
 	ctx       context.Context
 	abort     context.CancelCauseFunc
@@ -69,6 +76,7 @@ type run struct {
 func (p *Plan) newRun(ctx context.Context, x *Execution) *run {
 	r := &run{Plan: p, execution: x, doubts: map[string]bool{}, gate: datafile.NewGate(p.State.Dataset.Concurrency)}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
+	r.eachPart = func(visit func(*Part) error, _ func()) error { return p.EachPart(r.ctx, visit) }
 	r.unindexed = syncx.Once(func() (*Unindexed, error) { return p.State.Unindexed(r.ctx) })
 	if x.delivered == nil {
 		x.delivered, x.problems = map[string]bool{}, map[string]dataset.Problem{}
@@ -106,14 +114,17 @@ func (r *run) execute(readPart func(*Part) error, scan func(*reading) error) err
 	listing.Go(func() {
 		r.readCovers(func(err error) { r.execution.update(func() { coverErr = cmp.Or(coverErr, err) }) })
 	})
-	err := r.EachPart(r.ctx, func(part *Part) error {
+	wait := func() {
+		listing.Wait()
+		r.tasks.Wait()
+	}
+	err := r.eachPart(func(part *Part) error {
 		if r.earlier[part.File.Name] {
 			return nil
 		}
 		return readPart(part)
-	})
-	listing.Wait()
-	r.tasks.Wait()
+	}, wait)
+	wait()
 	err = cmp.Or(context.Cause(r.ctx), err, coverErr)
 	if err != nil && !errors.Is(err, ErrStop) {
 		return err

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -8,16 +9,45 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/index/covering"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
+	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
-// searches returns where and how a query's values are looked for.
-func (s *ReadState) searches(q *Query) (all []ids.Search, err error) {
+// chooseSearches settles where and how the query's values are looked for.
+func (p *Plan) chooseSearches() error {
+	p.IgnoreCase = p.IgnoreCase && p.Values.HasCase() // so that any index serves digits
+	searches := p.State.searches(&p.Query)
+	if len(searches) == 0 && !p.Scan {
+		return advice.With(advice.NameKey, errors.New("there is no key or token index to search"))
+	} else if len(searches) == 0 {
+		searches, p.ForWantOfIndex, p.MaxScan = []ids.Search{everyColumn}, true, cmp.Or(p.MaxScan, new(int64(ScanLimit)))
+	}
+	var tests []*predicate.Expr
+	for _, search := range searches {
+		search.Values, search.IgnoreCase, search.Contains = p.Values, p.IgnoreCase, p.Contains
+		search.Tokens = search.Tokens && !p.Contains
+		if !slices.ContainsFunc(p.Searches, func(other *ids.Search) bool { return *other == search }) {
+			p.Searches, tests = append(p.Searches, &search), append(tests, predicate.Finds(&search))
+		}
+	}
+	p.searching = predicate.Or(tests...)
+	return nil
+}
+
+var everyColumn = ids.Search{In: ids.EveryColumn, Tokens: true}
+
+// SearchesAll reports whether the query's values are looked for in every column.
+func (p *Plan) SearchesAll() bool {
+	return slices.ContainsFunc(p.Searches, func(search *ids.Search) bool { return search.In == ids.EveryColumn })
+}
+
+// searches returns the columns that a query names or, failing that, those that the indexes do.
+func (s *ReadState) searches(q *Query) (all []ids.Search) {
 	var indexed []ids.Search
 	for i := range s.Indexes {
 		def := &s.Indexes[i]
-		if !kinds.Searchable(def) {
+		if def.Kind != kinds.Key && def.Kind != kinds.Tokens && (def.Kind != kinds.Substrings || !q.Contains) {
 			continue
 		}
 		search := ids.Search{In: def.Columns[0], Tokens: def.Kind == kinds.Tokens}
@@ -29,13 +59,17 @@ func (s *ReadState) searches(q *Query) (all []ids.Search, err error) {
 	for _, key := range q.Keys {
 		all = append(all, searchesOf(key, indexed)...)
 	}
-	if len(all) == 0 {
-		all = s.coveringSearches()
+	switch {
+	case q.All:
+		return []ids.Search{everyColumn}
+	case len(q.Keys) == 0 && kinds.Sole(s.Manifest, kinds.All) != nil:
+		// A key may match in a spelling that is no token of it, as 1.5 matches 1.50. No other search finds more.
+		needless := q.Contains || q.IgnoreCase && !q.Values.HasOtherSpellings()
+		return append(slices.DeleteFunc(all, func(search ids.Search) bool { return search.Tokens || needless }), everyColumn)
+	case len(all) == 0:
+		return s.coveringSearches()
 	}
-	if len(all) == 0 {
-		return nil, advice.With(advice.NameKey, errors.New("there is no key or token index to search"))
-	}
-	return all, nil
+	return all
 }
 
 // searchesOf returns the searches of a column, or of an index named as in
@@ -51,7 +85,7 @@ func searchesOf(key string, indexed []ids.Search) (found []ids.Search) {
 	switch {
 	case found != nil:
 		return found
-	case column != "" && (kind == kinds.Key || kind == kinds.Tokens):
+	case column != "" && (kind == kinds.Key || kind == kinds.Tokens || kind == kinds.Substrings):
 		return []ids.Search{{In: column, Tokens: kind == kinds.Tokens}}
 	}
 	return []ids.Search{{In: key}}

@@ -6,14 +6,18 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -34,10 +38,30 @@ type Freshness struct {
 	IndexedOnly bool  // the last commit, with no listing
 	At          int64 // an earlier version; implies IndexedOnly
 	Only        source.Globs
+	// Mode is Full or Recent. If it is empty, the dataset's setting counts.
+	Mode string
+	// Where, if not nil, is true of every row that is wanted, so folders that it rules out need no listing.
+	Where *predicate.Expr
+	// File, if it has a name, is the one file to read. No index is used, and nothing is listed.
+	File blobstore.Object
 	// WithoutIndex takes a folder that has no index for one with nothing indexed.
 	WithoutIndex bool
 	// NoIndexes reads no segment, so every file is scanned. The stored settings still apply.
 	NoIndexes bool
+}
+
+// How much of a folder a query lists.
+const (
+	Full   = "full"
+	Recent = "recent"
+)
+
+// CheckMode reports a Freshness.Mode that means nothing.
+func CheckMode(mode string) error {
+	if mode != "" && mode != Full && mode != Recent {
+		return advice.BadSetting("freshness", "must be %s or %s, not %q", Full, Recent, mode)
+	}
+	return nil
 }
 
 func (f Freshness) lists() bool { return !f.IndexedOnly && f.At == 0 }
@@ -46,8 +70,11 @@ func (f Freshness) lists() bool { return !f.IndexedOnly && f.At == 0 }
 type Changes struct {
 	Differences []dataset.Difference
 	Warnings    []string
-	stale       map[string]bool // recorded files that have changed or gone
-	archived    []string        // in order
+	// Partial says that only the folders that were written lately were listed, and ListedInFull when all last were.
+	Partial      bool
+	ListedInFull time.Time
+	stale        map[string]bool // recorded files that have changed or gone
+	archived     []string        // in order
 }
 
 // Stale reports whether a file's record is not of the file as it is now.
@@ -84,7 +111,7 @@ func (e *Engine) State(ctx context.Context, f Freshness) (state *ReadState, err 
 // and the check for a newer version go on. It calls work again, with another
 // state, if that version proves old or a vacuum removes its objects.
 func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Context, *ReadState) error) (err error) {
-	if err := f.Only.Check(); err != nil {
+	if err := cmp.Or(f.Only.Check(), CheckMode(f.Mode)); err != nil {
 		return err
 	}
 	warm := e.used.Swap(true)
@@ -106,7 +133,7 @@ func (e *Engine) With(ctx context.Context, f Freshness, work func(context.Contex
 
 func (e *Engine) slot(f Freshness) *atomic.Pointer[ReadState] {
 	switch {
-	case e.MaxStaleness <= 0 || f.At != 0 || len(f.Only) > 0 || f.NoIndexes:
+	case e.MaxStaleness <= 0 || f.At != 0 || len(f.Only) > 0 || f.NoIndexes || f.File.Name != "":
 		return nil
 	case f.IndexedOnly:
 		return &e.shared[1]
@@ -173,6 +200,9 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 }
 
 func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, error) {
+	if f.File.Name != "" {
+		return e.At(manifest.First()), nil
+	}
 	m, err := e.Log.Latest(ctx)
 	if errors.Is(err, manifest.ErrNoIndex) && f.WithoutIndex {
 		m = manifest.First()
@@ -197,6 +227,10 @@ func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, 
 
 func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset.Snapshot, error)) (*Changes, error) {
 	changes := &Changes{stale: map[string]bool{}}
+	if f.File.Name != "" {
+		changes.Differences = []dataset.Difference{{Now: f.File}}
+		return changes, nil
+	}
 	if !f.lists() {
 		_, err := current()
 		return changes, err

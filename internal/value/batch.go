@@ -125,6 +125,8 @@ type Batch struct {
 	// its record's members, if any, and then Columns.
 	Records []Value
 	Columns []Vector
+	// Member is the name, within an archive, of the file that the rows are from. It is empty for other files.
+	Member string
 	// OpaqueText keeps paths out of JSON inside text, as the first reading rules do.
 	OpaqueText bool
 }

@@ -37,6 +37,7 @@ const (
 	SeeStatus       Code = "see-status"       // a segment's id is unknown
 	UseLocate       Code = "use-locate"       // a chunk's URI is malformed
 	SeeFile         Code = "see-file"         // a file lacks the columns that are indexed
+	SetTime         Code = "set-time"         // it is not plain which column is the time
 	UpgradeRules    Code = "upgrade-rules"    // the dataset's files are read by older rules
 	AcceptMove      Code = "accept-move"      // the index belongs to data elsewhere
 	GiveTable       Code = "give-table"       // SQL names a table that the session lacks

@@ -10,7 +10,7 @@ import (
 )
 
 var sentences = map[advice.Code]string{
-	advice.Create:          "make one with `chunkdex create DATA --key COLUMN`, or say where it is with --index",
+	advice.Create:          "make one with `chunkdex create DATA --key COLUMN` or --all, or say where it is with --index",
 	advice.Refresh:         "run `chunkdex refresh`",
 	advice.RefreshFull:     "`chunkdex refresh --full` rebuilds the index",
 	advice.Restore:         "`chunkdex restore` brings it back",
@@ -37,6 +37,7 @@ var sentences = map[advice.Code]string{
 	advice.SetDelimiter:    "say which with --delimiter",
 	advice.SetEncoding:     "name its encoding with --encoding",
 	advice.SetEscape:       `pass --delimiter, --escape backslash and --null '\N', with --columns A,B if it has no header; or --escape none`,
+	advice.SetTime:         "name it with `chunkdex create DATA --time COLUMN`, or compare it with --where",
 	advice.UpgradeRules:    "`chunkdex refresh --full` upgrades it",
 	advice.AcceptMove:      "check DATA and --index, or run `chunkdex refresh DATA --moved` if the index now belongs here",
 	advice.SetQuote:        "mend it, or pass --quote none if quotes are ordinary characters",

@@ -32,7 +32,7 @@ func (k Kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, err
 }
 
 func (k Kind) newHasher(def *manifest.Index, seed uint64) *ids.Hasher {
-	return ids.NewHasher(def.Columns[0], k.Tokens, seed)
+	return k.Rule.NewHasher(Column(def), seed)
 }
 
 func (b *builder) File() index.FileBuilder {

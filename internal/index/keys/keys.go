@@ -1,11 +1,12 @@
 // Package keys holds the kinds of index that map hashes to chunks: of a
-// column's whole values, or of the tokens in its text.
+// column's whole values, of the tokens in its text or in every column's, or of its substrings.
 package keys
 
 import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
@@ -23,12 +24,28 @@ import (
 const tooCommon = 0.5
 
 // A Kind is an index.Kind.
-type Kind struct{ Tokens bool }
+type Kind struct{ Rule ids.Rule }
 
-func (Kind) Info() index.Info { return index.Info{Rules: ids.Version, Postings: true} }
+// CaseBlind is the Rules of a key or token index that folds letter case. Releases that do not know it leave such an index unused.
+const CaseBlind = ids.Version + 1
+
+func (k Kind) Info() index.Info {
+	if k.Rule == ids.FoldedKeys || k.Rule == ids.FoldedTokens {
+		return index.Info{Rules: CaseBlind, Postings: true}
+	}
+	return index.Info{Rules: ids.Version, Postings: true}
+}
+
+// Column returns the column of an index of this kind, which may be ids.EveryColumn.
+func Column(def *manifest.Index) string {
+	if len(def.Columns) == 0 {
+		return ids.EveryColumn
+	}
+	return def.Columns[0]
+}
 
 func (Kind) Define(def *manifest.Index) error {
-	def.Name = def.Kind + ":" + def.Columns[0]
+	def.Name = strings.Join(append([]string{def.Kind}, def.Columns...), ":")
 	return nil
 }
 
@@ -41,14 +58,17 @@ func (Kind) Describe(_ context.Context, s index.Section) (any, error) {
 }
 
 func (k Kind) Serves(def *manifest.Index, q *index.Question) (leaves []*predicate.Leaf, whyNot string) {
-	whyNot = "the query does not look for values in " + def.Columns[0]
+	column := Column(def)
+	if whyNot = "the query does not look for values"; column != ids.EveryColumn {
+		whyNot += " in " + column
+	}
 	for _, leaf := range q.Leaves {
-		search := ids.SearchOf(leaf)
-		switch {
-		case !value.SameName(leaf.Column(), def.Columns[0]), k.Tokens != (search != nil && search.Tokens):
-		case search == nil && leaf.Equals() == nil:
-			whyNot = "it serves only = and IN"
-		default:
+		if column != ids.EveryColumn && !value.SameName(leaf.Column(), column) {
+			continue
+		}
+		if why := k.Rule.Serves(leaf); why != "" {
+			whyNot = why
+		} else {
 			leaves = append(leaves, leaf)
 		}
 	}
@@ -94,22 +114,14 @@ func (k Kind) Prune(ctx context.Context, s index.Section, q *index.Question, lea
 
 // probes returns the hashes that serve a leaf, or why the index cannot or should not.
 func (k Kind) probes(ctx context.Context, s index.Section, q *index.Question, leaf *predicate.Leaf) (probes ids.Probes, whyNot string, err error) {
-	if k.Tokens {
-		probes, ok := ids.SearchOf(leaf).Values.TokenProbes(s.Seed)
-		if !ok {
-			whyNot = "a value with no letter or digit is not a token, so it is scanned for"
-		}
+	if probes, whyNot = k.Rule.Probes(leaf, ids.Traits(s.Traits(s.Def.Number)), s.Seed); whyNot != "" || leaf.Equals() == nil {
 		return probes, whyNot, nil
-	}
-	hashes, ok := ids.LeafProbes(leaf, ids.Traits(s.Traits(s.Def.Number)), s.Seed)
-	if !ok {
-		return probes, "the column holds values that could equal the literal in another spelling, such as 007 for 7", nil
 	}
 	share, err := q.Share(ctx, s.Reader, leaf)
 	if share >= tooCommon {
 		whyNot = fmt.Sprintf("it would not pay: statistics say that %.0f%% of the rows match", 100*share)
 	}
-	return ids.Probes{Hashes: hashes}, whyNot, err
+	return probes, whyNot, err
 }
 
 // chunksHolding returns the chunks that hold all the hashes of some group.

@@ -65,6 +65,26 @@ func Describe(data []byte) (Bounds, error) {
 	return b, nil
 }
 
+// An Extent is the least and greatest of what a fact covers in one domain.
+type Extent struct {
+	Domain    order.Domain
+	Values    int64
+	Low, High value.Value
+}
+
+// Extents decodes a fact. It is not whole if the fact covers more than its extents bound: a nested
+// value, a NaN, or a value other than text whose bound was shortened.
+func Extents(data []byte) (extents []Extent, whole bool, err error) {
+	whole = true
+	s, err := decode(data, func(e extent) {
+		whole = whole && e.nans == 0 && (e.domain == order.Text || max(len(e.low), len(e.high)) < order.MaxStored)
+		if e.values > 0 {
+			extents = append(extents, Extent{e.domain, e.values, order.Value(e.domain, e.low), order.Value(e.domain, e.high)})
+		}
+	})
+	return extents, whole && s.flags&hasNested == 0, err
+}
+
 // Doubt is the leaf's Doubt about what a fact of its column covers.
 func Doubt(l *predicate.Leaf, data []byte) string {
 	p := predicate.Profile{Counts: map[order.Domain]int64{}}
@@ -80,6 +100,7 @@ func Doubt(l *predicate.Leaf, data []byte) string {
 	if err != nil {
 		return "" // pruning reports it
 	}
+	p.Nulls = s.flags&hasNull != 0
 	p.Integers, p.Numbers, p.Booleans, p.Dates, p.Timestamps = s.plain[integers], s.plain[numbers], s.plain[booleans], s.plain[dates], s.plain[timestamps]
 	p.Objects = s.flags&(hasNested|hasEmptyList) == hasNested
 	return l.Doubt(&p)
@@ -89,7 +110,14 @@ func Doubt(l *predicate.Leaf, data []byte) string {
 func FactOf(path value.Path, b *value.Batch) []byte {
 	c, bound, into := NewCollector(), path.Bind(b), new(column)
 	for row := range b.Rows {
-		bound.Each(row, func(v value.Value) { c.addValue(into, v) })
+		null := true
+		bound.Each(row, func(v value.Value) {
+			null = null && v.IsNull()
+			c.addValue(into, v)
+		})
+		if null {
+			into.flags |= hasNull
+		}
 	}
 	into.flushPlain()
 	return into.encode()

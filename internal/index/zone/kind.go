@@ -85,6 +85,18 @@ func testsOf(leaf *predicate.Leaf) []invindex.Test {
 	return tests
 }
 
+// MayHoldInText reports whether some chunk may have a folded path inside JSON that is held as text, where it has no fact.
+func MayHoldInText(facts *invindex.Facts, path string) (bool, error) {
+	for end, letter := range path {
+		if letter == '.' {
+			if may, err := mayHoldObjectText(facts.Summary(path[:end])); may || !facts.Complete() {
+				return true, err
+			}
+		}
+	}
+	return false, nil
+}
+
 func anyOf(tests []invindex.Test, judge func(invindex.Test) (*roaring.Bitmap, error)) (*roaring.Bitmap, error) {
 	all := roaring.New()
 	for _, test := range tests {

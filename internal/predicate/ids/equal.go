@@ -60,13 +60,24 @@ func isPlainInteger(text []byte) bool {
 // a search for keys, an equality or an IN is true, or ambiguous, of some row. It is not ok for other
 // tests, or if a column with these traits may hold an equal value in another form.
 func LeafProbes(l *predicate.Leaf, traits Traits, seed uint64) (hashes []uint64, ok bool) {
-	if search := SearchOf(l); search != nil && !search.Tokens {
-		return search.Values.KeyProbes(seed), true
-	}
-	if l.Equals() == nil {
+	if Keys.Serves(l) != "" {
 		return nil, false
 	}
+	return keyProbes(l, Keys, traits, seed)
+}
+
+func keyProbes(l *predicate.Leaf, rule Rule, traits Traits, seed uint64) (hashes []uint64, ok bool) {
+	if search := SearchOf(l); search != nil {
+		return search.Values.keyProbes(rule, seed), true
+	}
 	var s speller
+	h := Hasher{rule: rule, seed: seed}
+	if text, ok := l.EqualsFolded(); ok {
+		for _, kind := range []value.Kind{value.Text, value.Numeral} {
+			hashes = append(hashes, h.hashKey(s.stored(value.OfBytes(kind, text))[0]))
+		}
+		return distinct(hashes), true
+	}
 	for kind := value.Bool; !kind.Nested(); kind++ {
 		if !value.Kinds(traits).Has(kind) {
 			continue
@@ -76,7 +87,7 @@ func LeafProbes(l *predicate.Leaf, traits Traits, seed uint64) (hashes []uint64,
 			return nil, false
 		}
 		for _, v := range equals {
-			hashes = append(hashes, s.stored(v)[0].hash(seed))
+			hashes = append(hashes, h.hashKey(s.stored(v)[0]))
 		}
 	}
 	return distinct(hashes), true

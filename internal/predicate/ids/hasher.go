@@ -1,7 +1,9 @@
 package ids
 
 import (
+	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/value"
 )
@@ -9,17 +11,20 @@ import (
 // A Hasher gives the hashes that an index stores for one column. It is for one goroutine.
 type Hasher struct {
 	path   value.Path
-	tokens bool
+	every  bool // column, in place of the path
+	rule   Rule
 	seed   uint64
 	traits Traits
 
 	speller speller
 	reader  reader
+	folded  []byte
 	dst     []uint64
 	dict    dictHashes
+	used    []bool // the entries of a dictionary
 	// recent holds hashes given for this batch. Most tokens of a log are the
 	// same few words, and dropping them here spares the sorter.
-	recent *[4096]uint64
+	recent []uint64 // a power of two of them
 }
 
 // dictHashes remembers the work done for a dictionary's entries.
@@ -35,14 +40,20 @@ type dictEntry struct {
 	batch      uint32 // the last that it was given for; 0 until it is hashed
 }
 
-// NewHasher returns a hasher of a column's keys or tokens, under any spelling of its name.
+// NewHasher returns a hasher of a column's keys or tokens, as they are spelt.
 func NewHasher(column string, tokens bool, seed uint64) *Hasher {
-	h := &Hasher{path: value.NewPath(column).AnySpelling(), tokens: tokens, seed: seed}
 	if tokens {
-		h.recent = new([4096]uint64)
+		return Tokens.NewHasher(column, seed)
 	}
-	return h
+	return Keys.NewHasher(column, seed)
 }
+
+// NewHasher returns a hasher of a column, under any spelling of its name, or of EveryColumn.
+func (r Rule) NewHasher(column string, seed uint64) *Hasher {
+	return &Hasher{path: value.NewPath(column).AnySpelling(), every: column == EveryColumn, rule: r, seed: seed}
+}
+
+var recentTables = sync.Pool{New: func() any { return new([1 << 16]uint64) }}
 
 // Traits describes all the keys seen so far.
 func (h *Hasher) Traits() Traits { return h.traits }
@@ -50,28 +61,66 @@ func (h *Hasher) Traits() Traits { return h.traits }
 // Append appends the hashes of a batch, in no order and perhaps more than once.
 func (h *Hasher) Append(dst []uint64, b *value.Batch) []uint64 {
 	bound := h.path.Bind(b)
-	if bound.Empty() || b.Rows == 0 {
+	if bound.Empty() && !h.every || b.Rows == 0 {
 		return dst
 	}
-	h.dst = dst
-	h.forgetRecent()
-	switch flat := bound.Flat; {
-	case flat == nil:
-		add := h.add
+	if h.dst = dst; h.rule != Keys && h.rule != FoldedKeys {
+		table := recentTables.Get().(*[1 << 16]uint64)
+		defer recentTables.Put(table)
+		h.recent = table[:min(len(table), 64<<bits.Len(uint(b.Rows)))]
+		clear(h.recent)
+	}
+	switch add := h.add; {
+	case h.every:
+		h.addEveryColumn(b)
+	case bound.Flat != nil:
+		h.addVector(bound.Flat, b.Rows)
+	default:
 		for row := range b.Rows {
 			bound.Each(row, add)
 		}
-	case flat.Dict != nil:
-		h.addCodes(flat, b.Rows)
-	case !h.tokens && holdsText(flat):
-		h.addTexts(flat, b.Rows)
-	default:
-		for row := range b.Rows {
-			h.add(flat.At(row))
+	}
+	dst, h.dst, h.recent = h.dst, nil, nil
+	return dst
+}
+
+func (h *Hasher) addEveryColumn(b *value.Batch) {
+	for _, record := range b.Records {
+		// Without escapes, a record's bytes have the tokens of its values, and only its names besides.
+		if !hasEscapes(record.Bytes()) {
+			h.addFoldedTokens(record.Bytes())
+			continue
+		}
+		for _, member := range record.Members {
+			h.add(member)
 		}
 	}
-	dst, h.dst = h.dst, nil
-	return dst
+	for i := range b.Columns {
+		if column := &b.Columns[i]; !column.Alias {
+			h.addVector(column, b.Rows)
+		}
+	}
+}
+
+func (h *Hasher) addVector(c *value.Vector, rows int) {
+	switch {
+	case c.Dict != nil && h.every: // a dictionary's hashes are not kept for each of many columns
+		h.used = append(h.used[:0], make([]bool, c.Dict.Len())...)
+		for row, code := range c.Codes[:rows] {
+			if (c.Nulls == nil || !c.Nulls[row]) && !h.used[code] {
+				h.used[code] = true
+				h.add(c.Dict.At(int(code)))
+			}
+		}
+	case c.Dict != nil:
+		h.addCodes(c, rows)
+	case h.rule == Keys && holdsText(c):
+		h.addTexts(c, rows)
+	default:
+		for row := range rows {
+			h.add(c.At(row))
+		}
+	}
 }
 
 func holdsText(c *value.Vector) bool {
@@ -125,8 +174,20 @@ func (h *Hasher) addCodes(c *value.Vector, rows int) {
 
 func (h *Hasher) add(v value.Value) {
 	switch {
-	case h.tokens:
+	case h.rule == Tokens:
 		h.reader.each(v, h.addTokens)
+	case h.rule == FoldedTokens:
+		h.reader.each(v, h.addFoldedTokens)
+	case h.rule == Substrings:
+		if h.reader.each(v, h.addGrams); v.Kind().Nested() { // LIKE sees its JSON, as written and as printed
+			h.addGrams(v.Bytes())
+			h.addGrams(v.AppendJSON(nil))
+			for element := range v.Elements {
+				if v.Kind() == value.List && element.Kind().Nested() {
+					h.add(element)
+				}
+			}
+		}
 	case v.Kind().Nested():
 		value.Flatten(v, h.addKey)
 	default:
@@ -141,33 +202,33 @@ func (h *Hasher) addKey(v value.Value) {
 		h.traits.addCell(v.Bytes(), v.Locale())
 	}
 	for _, f := range h.speller.stored(v) {
-		h.dst = append(h.dst, f.hash(h.seed))
+		h.dst = append(h.dst, h.hashKey(f))
 	}
+}
+
+func (h *Hasher) hashKey(f form) uint64 {
+	if h.rule == FoldedKeys {
+		return f.foldedHash(&h.folded, h.seed)
+	}
+	return f.hash(h.seed)
 }
 
 func (h *Hasher) addTokens(text []byte) {
 	for start, end := nextRun(text, 0); start < end; start, end = nextRun(text, end) {
-		h.addToken(text[start:end])
+		h.addHash(hashText(text[start:end], h.seed))
 		if whole := compoundEnd(text, start, end); whole > 0 {
-			h.addToken(text[start:whole])
+			h.addHash(hashText(text[start:whole], h.seed))
 		}
 	}
 }
 
-func (h *Hasher) addToken(token []byte) {
-	hash := hashText(token, h.seed)
+func (h *Hasher) addHash(hash uint64) {
 	if h.recent != nil {
-		slot := &h.recent[hash%uint64(len(h.recent))]
+		slot := &h.recent[hash&uint64(len(h.recent)-1)]
 		if *slot == hash && hash != 0 {
 			return
 		}
 		*slot = hash
 	}
 	h.dst = append(h.dst, hash)
-}
-
-func (h *Hasher) forgetRecent() {
-	if h.recent != nil {
-		clear(h.recent[:])
-	}
 }

@@ -3,18 +3,26 @@ package ids
 import (
 	"slices"
 
-	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
+// A textTable finds VALUEs inside text.
+type textTable interface {
+	appendFound(found []int, text []byte) []int
+}
+
 // A Matcher is the final check of rows against a Set. It is for one goroutine.
 type Matcher struct {
-	path   value.Path
-	keys   *keyTable // one of keys and tokens is set
-	tokens *tokenTable
+	path       value.Path
+	every      bool // column, in place of the path
+	ignoreCase bool
+	hasEmpty   bool      // some VALUE is empty
+	keys       *keyTable // one of keys and texts is set
+	texts      textTable
 
 	speller speller
 	reader  reader
+	folded  []byte
 	found   []int
 
 	dict   *value.Vector
@@ -23,60 +31,93 @@ type Matcher struct {
 
 // NewMatcher returns a matcher of a column's keys or tokens.
 func (s *Set) NewMatcher(column string, tokens bool) *Matcher {
-	if tokens {
-		return &Matcher{path: value.NewPath(column), tokens: s.tokens()}
-	}
-	return &Matcher{path: value.NewPath(column), keys: s.keys()}
+	return (&Search{Values: s, In: column, Tokens: tokens}).NewMatcher()
 }
 
 // Match calls hit for each row and each VALUE that it holds, in order of rows.
 // id is a place in the slice that NewSet took. A pair may repeat.
 func (m *Matcher) Match(b *value.Batch, hit func(row, id int)) {
-	bound := m.path.Bind(b)
-	if bound.Empty() {
-		return
-	}
 	report := func(row int) {
 		for _, id := range m.found {
 			hit(row, id)
 		}
 		m.found = m.found[:0]
 	}
-	c := bound.Flat
+	if m.every {
+		m.matchEveryColumn(b, report)
+		return
+	}
+	switch bound, search := m.path.Bind(b), m.search; {
+	case bound.Empty():
+	case bound.Flat != nil:
+		m.matchVector(bound.Flat, b.Rows, report)
+	default:
+		for row := range b.Rows {
+			if len(b.Columns) > 0 || m.mayBeIn(b.Records[row]) {
+				bound.Each(row, search)
+				report(row)
+			}
+		}
+	}
+}
+
+func (m *Matcher) matchEveryColumn(b *value.Batch, report func(row int)) {
+	for row, record := range b.Records {
+		if m.mayBeIn(record) {
+			for _, member := range record.Members {
+				m.search(member)
+			}
+			report(row)
+		}
+	}
+	for i := range b.Columns {
+		if column := &b.Columns[i]; !column.Alias {
+			m.matchVector(column, b.Rows, report)
+		}
+	}
+}
+
+// mayBeIn judges a JSON record by its bytes, which costs far less than taking it apart.
+// Without escapes, whatever is inside one of its values is inside those too.
+func (m *Matcher) mayBeIn(record value.Value) bool {
+	if m.texts == nil || m.hasEmpty || hasEscapes(record.Bytes()) {
+		return true
+	}
+	m.searchText(record.Bytes())
+	may := len(m.found) > 0
+	m.found = m.found[:0]
+	return may
+}
+
+func (m *Matcher) matchVector(c *value.Vector, rows int, report func(row int)) {
 	check := func(row int) {
 		m.search(c.At(row))
 		report(row)
 	}
 	switch {
-	case c == nil:
-		search := m.search
-		for row := range b.Rows {
-			bound.Each(row, search)
-			report(row)
-		}
 	case c.Dict != nil:
 		m.useDict(c.Dict)
-		for row, code := range c.Codes[:b.Rows] {
+		for row, code := range c.Codes[:rows] {
 			if (c.Nulls == nil || !c.Nulls[row]) && !m.missed[code] {
 				m.search(c.At(row))
 				m.missed[code] = len(m.found) == 0
 				report(row)
 			}
 		}
-	case m.keys != nil && holdsText(c):
-		for row := range b.Rows {
+	case m.keys != nil && holdsText(c) && !m.ignoreCase:
+		for row := range rows {
 			if (c.Nulls == nil || !c.Nulls[row]) && m.keys.texts.passes(markOf(c.Data[c.Offsets[row]:c.Offsets[row+1]])) {
 				check(row)
 			}
 		}
 	case m.keys != nil && len(c.Ints) > 0 && (c.Type.Kind == value.Int || c.Type.Kind == value.Uint):
-		for row, n := range c.Ints[:b.Rows] {
+		for row, n := range c.Ints[:rows] {
 			if m.keys.integers.passes(uint64(n)) {
 				check(row)
 			}
 		}
 	default:
-		for row := range b.Rows {
+		for row := range rows {
 			check(row)
 		}
 	}
@@ -92,7 +133,7 @@ func (m *Matcher) useDict(dict *value.Vector) {
 // search adds the VALUEs that v holds to m.found.
 func (m *Matcher) search(v value.Value) {
 	switch {
-	case m.tokens != nil:
+	case m.texts != nil:
 		m.reader.each(v, m.searchText)
 	case v.Kind().Nested():
 		value.Flatten(v, m.searchKey)
@@ -101,29 +142,23 @@ func (m *Matcher) search(v value.Value) {
 	}
 }
 
-func (m *Matcher) searchText(text []byte) { m.found = m.tokens.appendFound(m.found, text) }
+func (m *Matcher) searchText(text []byte) {
+	if !m.ignoreCase {
+		m.found = m.texts.appendFound(m.found, text)
+		return
+	}
+	eachFolding(&m.folded, text, func(folded []byte) { m.found = m.texts.appendFound(m.found, folded) })
+}
 
 func (m *Matcher) searchKey(v value.Value) {
-	if (v.Kind() == value.Text || v.Kind() == value.Cell) && !m.keys.texts.passes(markOf(v.Bytes())) {
+	if (v.Kind() == value.Text || v.Kind() == value.Cell) && !m.ignoreCase && !m.keys.texts.passes(markOf(v.Bytes())) {
 		return
 	}
 	for _, f := range m.speller.stored(scalar(v)) {
+		if m.ignoreCase && f.class == asText {
+			m.folded = value.AppendCaseFold(m.folded[:0], f.bytes)
+			f.bytes = m.folded
+		}
 		m.found = m.keys.appendNumbers(m.found, f)
 	}
-}
-
-// A Search looks for a set's values in one column. It is a predicate.Search.
-type Search struct {
-	Values *Set
-	In     string
-	Tokens bool // inside the column's text, and not as its whole values
-}
-
-func (s *Search) Column() string              { return s.In }
-func (s *Search) NewFinder() predicate.Finder { return s.Values.NewMatcher(s.In, s.Tokens).Match }
-
-// SearchOf returns what a leaf looks for, or nil if it is not a search.
-func SearchOf(leaf *predicate.Leaf) *Search {
-	search, _ := leaf.Search().(*Search)
-	return search
 }

@@ -5,91 +5,45 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/chunkdex/chunkdex/internal/value"
 )
 
 // A Set holds the VALUEs of a lookup. It is safe for concurrent use.
 type Set struct {
-	values []string
-	keys   func() *keyTable
-	tokens func() *tokenTable
-	probes sync.Map // from a probesKey to a func() Probes, since every segment asks
+	values        []string
+	hasEmpty      bool
+	exact, folded tables
+	respeltOnce   sync.Once
+	respelt       bool
+	probes        sync.Map // from a probesKey to a func() Probes, since every segment asks
+}
+
+// tables are the ways to find a set's VALUEs. Each is made when it is first needed.
+type tables struct {
+	keys       func() *keyTable
+	tokens     func() *tokenTable
+	substrings func() *substringTable
 }
 
 // NewSet returns the set of the given VALUEs, which keep their places.
 func NewSet(values []string) *Set {
 	values = slices.Clone(values)
-	return &Set{
-		values: values,
-		keys:   sync.OnceValue(func() *keyTable { return newKeyTable(values) }),
-		tokens: sync.OnceValue(func() *tokenTable { return newTokenTable(values) }),
-	}
-}
-
-// Probes are hashes in groups. A chunk may match only if an index has, for that
-// chunk, all the hashes of some group.
-type Probes struct {
-	Hashes []uint64
-	ends   []int // of the groups; nil if each hash is one
-}
-
-// Groups yields the groups.
-func (p Probes) Groups(yield func([]uint64) bool) {
-	for group, start := 0, 0; start < len(p.Hashes); group++ {
-		end := start + 1
-		if p.ends != nil {
-			end = p.ends[group]
-		}
-		if !yield(p.Hashes[start:end]) {
-			return
-		}
-		start = end
-	}
-}
-
-type probesKey struct {
-	tokens bool
-	seed   uint64
-}
-
-func (s *Set) remembered(key probesKey, compute func() Probes) Probes {
-	once, _ := s.probes.LoadOrStore(key, sync.OnceValue(compute))
-	return once.(func() Probes)()
-}
-
-// KeyProbes returns distinct hashes in order, which must not be changed. A
-// chunk may match only if a key index has one of them for it.
-func (s *Set) KeyProbes(seed uint64) []uint64 {
-	return s.remembered(probesKey{false, seed}, func() Probes {
-		keys := s.keys()
-		hashes := make([]uint64, len(keys.entries))
-		for i := range keys.entries {
-			hashes[i] = keys.form(&keys.entries[i]).hash(seed)
-		}
-		return Probes{Hashes: distinct(hashes)}
-	}).Hashes
-}
-
-func distinct(hashes []uint64) []uint64 {
-	slices.Sort(hashes)
-	return slices.Compact(hashes)
-}
-
-// TokenProbes returns a group of up to three hashes for each VALUE. It is not
-// ok if some VALUE has no ASCII letter or digit, since any chunk may match that.
-func (s *Set) TokenProbes(seed uint64) (probes Probes, ok bool) {
-	probes = s.remembered(probesKey{true, seed}, func() (p Probes) {
-		for _, id := range s.values {
-			tokens := selectiveTokens([]byte(id))
-			for _, token := range tokens {
-				p.Hashes = append(p.Hashes, hashText(token, seed))
+	tablesOf := func(ignoreCase bool) tables {
+		texts := func() []string {
+			texts := slices.Clone(values)
+			for i := 0; ignoreCase && i < len(texts); i++ {
+				texts[i] = string(value.AppendCaseFold(nil, []byte(texts[i])))
 			}
-			if len(tokens) > 0 {
-				p.ends = append(p.ends, len(p.Hashes))
-			}
+			return texts
 		}
-		return p
-	})
-	return probes, len(probes.ends) == len(s.values)
+		return tables{
+			keys:       sync.OnceValue(func() *keyTable { return newKeyTable(values, ignoreCase) }),
+			tokens:     sync.OnceValue(func() *tokenTable { return newTokenTable(texts()) }),
+			substrings: sync.OnceValue(func() *substringTable { return newSubstringTable(texts()) }),
+		}
+	}
+	return &Set{values: values, hasEmpty: slices.Contains(values, ""), exact: tablesOf(false), folded: tablesOf(true)}
 }
 
 // A keyTable leads from stored forms to the VALUEs that they match.
@@ -99,13 +53,16 @@ type keyTable struct {
 	integers sieve // by their 64 bits
 }
 
-func newKeyTable(values []string) *keyTable {
+func newKeyTable(values []string, ignoreCase bool) *keyTable {
 	t := &keyTable{newTable(len(values)), newSieve(len(values)), newSieve(len(values))}
 	var s speller
 	var buf []byte
 	for i, id := range values {
 		buf = append(buf[:0], id...)
 		for _, f := range s.pasted(buf) {
+			if ignoreCase && f.class == asText {
+				f.bytes = value.AppendCaseFold(nil, f.bytes)
+			}
 			t.add(f, i)
 			switch f.class {
 			case asText:

@@ -97,6 +97,11 @@ func (r *reader) each(v value.Value, visit func(text []byte)) {
 	}
 }
 
+// hasEscapes reports whether text may have other readings than itself.
+func hasEscapes(text []byte) bool {
+	return bytes.IndexByte(text, '\\') >= 0 || bytes.IndexByte(text, '%') >= 0
+}
+
 // read visits text, and each other text that undoing escapes in any order gives.
 func (r *reader) read(text []byte, visit func([]byte)) {
 	r.buf, r.readings = r.buf[:0], append(r.readings[:0], text)

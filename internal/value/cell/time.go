@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"math"
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -199,6 +200,21 @@ func (s *scanner) afterDate(t *stamp) bool {
 // UnixLimits are the sizes from which a Unix time is taken to count milliseconds,
 // microseconds and nanoseconds. Each unit then covers the years 1973 to 5138.
 var UnixLimits = [...]float64{1e11, 1e14, 1e17}
+
+// UnixTime returns the time that a number stands for, in the unit that its size implies.
+func UnixTime(n Num) (value.Value, bool) {
+	const farOff = 1e21
+	size := n.Float()
+	if !n.IsFinite() || size < -UnixLimits[0] || size > farOff {
+		return value.Value{}, false
+	}
+	unit := int64(math.Pow10(UnixDigits(size)))
+	if whole, ok := n.Int64(); ok {
+		return value.OfTimestamp(whole/unit, whole%unit*(1e9/unit)), true
+	}
+	seconds, fraction := math.Modf(size / float64(unit))
+	return value.OfTimestamp(int64(seconds), int64(math.Round(fraction*1e9))), true
+}
 
 // UnixDigits returns the digits after the second that the size of a Unix time implies: 0, 3, 6 or 9.
 func UnixDigits(n float64) (digits int) {
