@@ -27,6 +27,8 @@ type config struct {
 	lookups, builds int
 	duckdb, lance   string // Pythons that have them
 	chart           string
+
+	logs string // a folder of gzip JSON lines, in place of those that are generated
 }
 
 type suite struct {
@@ -37,6 +39,9 @@ type suite struct {
 
 var suites = []suite{
 	{"lookup", "builds and lookups on MinIO, beside DuckDB and Lance", 200, 100_000, printOnly(lookupSuite)},
+	{"search", "the indexes all and substrings, on gzip JSON lines on MinIO", 100, 10_000, searchSuite},
+	{"scans", "create --all and --contains on those files, beside gzip and ripgrep", 100, 10_000, scansSuite},
+	{"export", "many rows as JSON lines, beside DuckDB, and in order", 200, 100_000, exportSuite},
 	{"billion", "one very large index, beside one of a fiftieth of the files", 10_000, 100_000, printOnly(billionSuite)},
 	{"files", "many small files, beside a tenth as many", 100_000, 50, printOnly(filesSuite)},
 	{"steady", "28 days of arrival and expiry, through the functions' code", 100_000, 50, printOnly(steadySuite)},
@@ -62,6 +67,7 @@ func main() {
 	flags.StringVar(&c.duckdb, "duckdb", "", "lookup: a `python` that has duckdb and its httpfs extension")
 	flags.StringVar(&c.lance, "lance", "", "lookup: a `python` that has pylance")
 	flags.StringVar(&c.chart, "chart", "", "lookup: the SVG `file` to draw (default: lookup.svg in the work folder)")
+	flags.StringVar(&c.logs, "logs", "", "search, scans: a `folder` of such logs, in place of generated ones")
 	profile := flags.Bool("profile", false, "write each suite's CPU profile to SUITE.pprof in the work folder")
 	flags.Usage = func() {
 		fmt.Fprint(os.Stderr, "Usage: go run ./internal/bench [FLAG]... SUITE...\n\n")

@@ -40,7 +40,9 @@ func forgetPeakMemory() {
 // runWatched runs a program to its end, and returns its peak memory.
 func runWatched(t *testing.T, cmd *exec.Cmd) (peak mebibytes) {
 	var output bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &output, &output
+	if cmd.Stderr = &output; cmd.Stdout == nil {
+		cmd.Stdout = &output
+	}
 	check(t, cmd.Start())
 	exited := make(chan error)
 	go func() { exited <- cmd.Wait() }()
