@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -35,7 +36,15 @@ func (p *printer) Columns(fields []value.Field) (err error) {
 	return err
 }
 
-func (p *printer) Row(row []value.Value) error { return p.writer.WriteValues(row) }
+// Row prints a JSON string as its text, without the quotes.
+func (p *printer) Row(row []value.Value) error {
+	for i, v := range row {
+		if v.Kind() == value.JSON && p.options.Format != output.Parquet && bytes.HasPrefix(v.Bytes(), []byte(`"`)) {
+			row[i] = value.OfJSON(v.Bytes())
+		}
+	}
+	return p.writer.WriteValues(row)
+}
 
 func (p *printer) End() error { return p.writer.Close() }
 

@@ -2,6 +2,7 @@ package predicate
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -31,6 +32,9 @@ func (l *Leaf) Doubt(p *Profile) string {
 		return l.doubtOfPeriod(p)
 	}
 	first := slices.IndexFunc(t.literals, func(l literal) bool { return !l.IsNull() })
+	if t.form == like {
+		return doubtOfPattern(p, t.column)
+	}
 	if t.form != comparison && t.form != between && t.form != membership {
 		return ""
 	}
@@ -55,6 +59,8 @@ func (l *Leaf) Doubt(p *Profile) string {
 			t.column, literal.unixTime(cell.UnixDigits(p.Greatest)), literal.appendTo(nil))
 	case len(misfits) > 0:
 		return fmt.Sprintf("in some files %q holds %s values, which cannot be compared with %s", t.column, misfits[0], literal.appendTo(nil))
+	case p.Counts[order.Integer] > 0 && slices.ContainsFunc(t.literals, isQuotedFraction):
+		return fmt.Sprintf("%q holds whole numbers, so a fraction in quotes is rounded; leave the quotes out", t.column)
 	case cells == 0:
 		return ""
 	case l.reading == order.Text:
@@ -67,6 +73,21 @@ func (l *Leaf) Doubt(p *Profile) string {
 		return fmt.Sprintf("in some files no cell of %q reads as a %s, so none can be compared with one", t.column, strings.TrimPrefix(l.reading.String(), "text as "))
 	}
 	return ""
+}
+
+// doubtOfPattern is Doubt for LIKE, which no typed value matches.
+func doubtOfPattern(p *Profile, column string) string {
+	for _, d := range slices.Sorted(maps.Keys(p.Counts)) {
+		if !d.Textual() {
+			return fmt.Sprintf("in some rows %q holds %s values, and a pattern matches only text", column, d)
+		}
+	}
+	return ""
+}
+
+func isQuotedFraction(l literal) bool {
+	_, scale, isNumber := cell.PlainNumber(l.Bytes(), value.DecimalPoint)
+	return l.Kind() == value.Text && isNumber && scale > 0
 }
 
 // doubtOfString is Doubt where cells that all have a type are compared letter by letter.

@@ -53,8 +53,8 @@ func bucketingOf(p *syntax.Pair, sides [2]*scan) (bucketings [2]query.Bucketing,
 // finds equal share a bucket. The cells 7 and +7 do not.
 func (t *table) hashedAsSeen(index int, name string) bool {
 	c := t.columns[index]
-	_, faithful := t.subjectOf(index, nil)
-	return faithful && value.Fold(c.stored) == value.Fold(name) && (c.Type.Kind == value.Text || c.kinds == value.KindsOf(c.Type.Kind))
+	s, whyNot := t.subjectOf(index, nil)
+	return whyNot == "" && !s.mixed() && value.Fold(c.stored) == value.Fold(name) && (c.Type.Kind == value.Text || c.kinds == value.KindsOf(c.Type.Kind))
 }
 
 // joinByBucket divides the joins of covering indexes that are bucketed alike.

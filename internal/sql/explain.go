@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chunkdex/chunkdex/internal/index"
+	"github.com/chunkdex/chunkdex/internal/sql/syntax"
+
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -18,6 +21,38 @@ func (s *Session) print(lines []string) error {
 	for _, line := range lines {
 		if err := s.Explain(line); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// longestLine is about how much of a condition or a filter is printed.
+const longestLine = 300
+
+func shortened(text string) string {
+	if runes := []rune(text); len(runes) > longestLine {
+		return string(runes[:longestLine]) + "…"
+	}
+	return text
+}
+
+// noteUnused names the conditions that no index is asked about. It comes before the scans are put into the query.
+func (s *Session) noteUnused(ctx context.Context, analysis *syntax.Analysis, scans []*scan) error {
+	unreached := analysis.Unreached()
+	for _, sc := range scans {
+		for _, test := range unreached[sc.Scan] {
+			sc.unused = append(sc.unused, unusedTest{test, test.Why})
+		}
+		var tests []*syntax.Test
+		for _, unused := range sc.unused {
+			tests = append(tests, unused.Test)
+		}
+		conditions, err := syntax.Conditions(ctx, s.db, tests)
+		if err != nil {
+			return unfit(err)
+		}
+		for i, condition := range conditions {
+			sc.notes = append(sc.notes, fmt.Sprintf("cannot use %s: %s", shortened(condition), sc.unused[i].why))
 		}
 	}
 	return nil
@@ -44,9 +79,9 @@ func (s *Session) explain(ctx context.Context, r *rewriting, tables []*table) er
 			continue
 		}
 		lines = append(lines, "table "+t.name+": not read")
-		for _, index := range t.indexes {
-			if index.Kind != kinds.View {
-				lines = append(lines, fmt.Sprintf("  %s: not used: the table is not read", index.Name))
+		for _, def := range t.indexes {
+			if def.Kind != kinds.View {
+				lines = append(lines, fmt.Sprintf("  %s: not used: the table is not read", def.Name))
 			}
 		}
 	}
@@ -71,13 +106,13 @@ func (sc *scan) describe(cost *query.Explanation) []string {
 		add("columns: %s", strings.Join(names, ", "))
 	}
 	if sc.filter != nil {
-		add("filter: %v", sc.filter)
+		add("filter: %s", shortened(sc.filter.String()))
 	}
 	for _, note := range sc.notes {
 		add("%s", note)
 	}
 	for _, step := range cost.Steps {
-		if slices.ContainsFunc(t.indexes, func(index manifest.Index) bool { return index.Kind == kinds.Covering && index.Name == step.Index }) {
+		if slices.ContainsFunc(t.indexes, func(def manifest.Index) bool { return def.Kind == kinds.Covering && def.Name == step.Index }) {
 			add("%s: used: %s", step.Index, step.Detail)
 			continue
 		}
@@ -87,6 +122,9 @@ func (sc *scan) describe(cost *query.Explanation) []string {
 		add("%s: used: for the estimate of rows", kinds.Statistics)
 	}
 	for _, unused := range cost.Unused {
+		if unused.Reason == index.NoPredicate && sc.unused != nil {
+			unused.Reason = "no condition can be used"
+		}
 		if at, err := placeOf(t.indexes, unused.Index); err != nil || at < 0 {
 			add("%s: not used: %s", unused.Index, unused.Reason)
 		}

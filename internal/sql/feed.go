@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chunkdex/chunkdex/blobstore"
+
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -155,7 +157,7 @@ func (f *feed) visit(ctx context.Context, m *query.Match) error {
 			fill.chunk = duck.NewChunk(f.types)
 		}
 		some := rows[:min(len(rows), duck.ChunkRows-fill.chunk.Rows)]
-		if err := fill.append(m.Batch, some); err != nil {
+		if err := fill.append(m, some); err != nil {
 			fill.take().Free()
 			file, _ := m.Origin(int(fill.failed))
 			return fmt.Errorf("%s: %w", f.table.dataset.Data.URL(file.Name), err)
@@ -209,7 +211,7 @@ func (c *column) in(b *value.Batch) *value.Vector {
 }
 
 func (c *column) isNamed(name string) bool {
-	return name == c.stored || !c.twin && value.Fold(name) == value.Fold(c.stored)
+	return c.origin == nil && (name == c.stored || !c.twin && value.Fold(name) == value.Fold(c.stored))
 }
 
 // A columnError is a value that could not be given to DuckDB.
@@ -240,20 +242,43 @@ func at(vector *value.Vector, row int32) value.Value {
 	return vector.At(int(row))
 }
 
-func (f *filler) append(b *value.Batch, rows []int32) error {
+func (f *filler) append(m *query.Match, rows []int32) error {
+	b := m.Batch
 	f.chunk.Rows += len(rows)
+	for i, c := range f.columns {
+		if c.origin != nil {
+			if err := f.appendOrigins(i, m, rows); err != nil {
+				return err
+			}
+		}
+	}
 	if b.Records != nil && len(f.columns) > 0 {
 		return f.appendRecords(b, rows)
 	}
 	for i, c := range f.columns {
 		vector := c.in(b)
-		if vector != nil && f.chunk.Columns[i].AppendRows(vector, rows) {
+		if c.origin != nil || vector != nil && f.chunk.Columns[i].AppendRows(vector, rows) {
 			continue
 		}
 		for _, row := range rows {
 			if err := f.put(i, row, at(vector, row)); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+func (f *filler) appendOrigins(i int, m *query.Match, rows []int32) error {
+	var last blobstore.Object
+	var v value.Value
+	for _, row := range rows {
+		file, number := m.Origin(int(row))
+		if o := f.columns[i].origin; v.IsNull() || file.Name != last.Name || o.Name == rowColumn {
+			last, v = file, o.of(f.table, file, number)
+		}
+		if err := f.put(i, row, v); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -293,7 +318,7 @@ func (f *filler) appendRecords(b *value.Batch, rows []int32) error {
 			}
 		}
 		for i, present := range f.present {
-			if present {
+			if present || f.columns[i].origin != nil {
 				continue
 			}
 			if err := f.put(i, row, at(folders[i], row)); err != nil {

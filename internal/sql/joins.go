@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
-	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
@@ -45,7 +44,7 @@ func lookupsAmong(scans []*scan) (all []lookup) {
 	for _, large := range scans {
 		for _, join := range large.Joins {
 			at := slices.IndexFunc(scans, func(sc *scan) bool { return sc.Scan == join.Other })
-			if _, comparable := large.table.subjectOf(join.Column, nil); at < 0 || !comparable || large.table.noIndexes || !large.table.indexOn(join.Column) {
+			if _, whyNot := large.table.subjectOf(join.Column, nil); at < 0 || whyNot != "" || large.table.noIndexes || !large.table.indexOn(join.Column) {
 				continue
 			}
 			l := lookup{join, large, scans[at]}
@@ -149,12 +148,13 @@ func (t *table) rowsPerValue(ctx context.Context, column int) (float64, error) {
 
 func (l lookup) apply(ctx context.Context) error {
 	var keys []value.Value
+	s, _ := l.large.table.subjectOf(l.Column, nil)
 	seen, place := map[string]bool{}, slices.Index(l.small.columns, l.OtherColumn)
 	for _, chunk := range l.small.ahead.held {
 		read := chunk.Values(place)
 		for row := range chunk.Rows {
 			key := read(row)
-			if key.Kind() == value.Text && (l.large.table.columns[l.Column].Type.Kind != value.Text || !isVerbatim(key)) {
+			if key.Kind() == value.Text && (s.Kind != value.Text || !isVerbatim(key)) || s.mixed() && s.whyNotMixed(key) != "" {
 				l.large.notes = append(l.large.notes, fmt.Sprintf("not looked up by the keys of %s: one is not as the files hold it", l.small.Alias))
 				return nil
 			}
@@ -164,7 +164,7 @@ func (l lookup) apply(ctx context.Context) error {
 		}
 	}
 	name := l.large.table.columns[l.Column].stored
-	l.large.keys = append(l.large.keys, predicate.In(name, keys...))
+	l.large.keys = append(l.large.keys, oneOf(name, keys).Verbatim())
 	l.large.notes = append(l.large.notes, fmt.Sprintf("join lookup: %s is read first, and its %d keys are looked up in %s", l.small.Alias, len(keys), name))
 	return l.large.replan(ctx)
 }

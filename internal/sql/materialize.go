@@ -34,10 +34,15 @@ func (s *Session) changeView(ctx context.Context, c syntax.Command) error {
 	}
 	builds := slices.DeleteFunc(s.storedViews(s.tables), func(v *storedView) bool { return !syntax.SameName(v.name, c.Name) })
 	live := slices.IndexFunc(builds, func(v *storedView) bool { return !v.deleted })
-	var err error
-	switch {
-	case c.Verb == syntax.CreateView && live >= 0 && c.Lenient:
+	if c.Verb == syntax.CreateView && live >= 0 && c.Lenient {
 		return nil
+	}
+	var err error
+	if c.Verb == syntax.CreateView {
+		c.Query, err = s.definitionOf(ctx, c.Query)
+	}
+	switch {
+	case err != nil:
 	case c.Verb == syntax.CreateView && live >= 0 && !c.Replace && builds[live].Query != c.Query:
 		err = errors.New("it exists with another definition; write CREATE OR REPLACE MATERIALIZED VIEW")
 	case c.Verb == syntax.CreateView && live >= 0 && !c.Replace && builds[live].whyNot == "":
@@ -60,10 +65,19 @@ func (s *Session) changeView(ctx context.Context, c syntax.Command) error {
 	return s.db.Exec(ctx, "DROP VIEW IF EXISTS memory.main."+duck.Name(c.Name))
 }
 
-func (s *Session) createView(ctx context.Context, name, text string) error {
+// definitionOf returns a view's query as it is stored. Its members are spelt out, so that no release gives them another meaning.
+func (s *Session) definitionOf(ctx context.Context, text string) (string, error) {
 	if err := s.db.Check(text); err != nil {
-		return err
+		return "", err
 	}
+	q, err := syntax.Parse(ctx, s.db, text)
+	if err != nil || !q.Faithful(ctx) {
+		return text, err
+	}
+	return s.expandMembers(ctx, q, text)
+}
+
+func (s *Session) createView(ctx context.Context, name, text string) error {
 	q, err := syntax.Parse(ctx, s.db, text)
 	if err != nil {
 		return err

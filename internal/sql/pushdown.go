@@ -3,73 +3,30 @@
 package sql
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"math"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/sql/duck"
 	"github.com/chunkdex/chunkdex/internal/sql/syntax"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
-// A subject is what a test looks at: a column or one of its members.
-//
-// DuckDB judges the values that it is given, and a predicate those that the
-// files hold. A predicate made here is true wherever DuckDB's test is.
-type subject struct {
-	path string
-	*value.Type
-	// rounded says that DuckDB may see a value next to the one that is stored.
-	rounded bool
-}
-
-// subjectOf reports false where the two could disagree by more than rounding.
-func (t *table) subjectOf(index int, members []string) (s subject, ok bool) {
-	c := t.columns[index]
-	path, kinds, declared := value.NewPath(c.stored), c.kinds, c.declared
-	if c.twin || c.stored == "" || slices.ContainsFunc(t.columns, func(other *column) bool {
-		return other != c && (path.Reaches(other.stored) || members != nil && value.NewPath(other.stored).Reaches(c.stored))
-	}) {
-		return s, false
-	}
-	s = subject{path: c.stored, Type: c.Type}
-	for _, name := range members {
-		if len(declared) != 1 || s.Kind != value.Struct || fieldNamed(s.Type, name) < 0 || strings.Contains(name, ".") {
-			return s, false
-		}
-		at := fieldNamed(s.Type, name)
-		s.path, s.Type = s.path+"."+s.Fields[at].Name, s.Fields[at].Type
-		declared = []*value.Type{declared[0].Fields[at].Type}
-		kinds = value.KindsOf(declared[0].Kind)
-	}
-	only := func(allowed ...value.Kind) bool { return kinds&^value.KindsOf(allowed...) == 0 }
-	finer := slices.ContainsFunc(declared, func(d *value.Type) bool { return d.Scale > s.Scale })
-	switch s.Kind {
-	case value.Text:
-		return s, only(value.Text, value.Cell, value.Numeral)
-	case value.Binary:
-		return s, only(value.Binary)
-	case value.Float32:
-		s.rounded = true
-	case value.Float64:
-		s.rounded = !only(value.Float64)
-	case value.Timestamp:
-		s.rounded = finer || kinds.Has(value.Cell)
-	}
-	return s, !s.Kind.Nested()
-}
+// mostListed is the most values of a subquery that are looked up.
+const mostListed = 1_000_000
 
 // A translation turns a statement's tests into predicates, with one query for all their constants.
 type translation struct {
+	*Session
+	ctx     context.Context
 	pending []syntax.Constant
-	casts   []string
 	values  []*operand
+	err     error // the first in reading an index or a file
 }
 
 // An operand is a constant as the comparison takes it. It is NULL if it is of no use.
@@ -78,31 +35,35 @@ type operand struct {
 	*value.Type
 }
 
-func (tr *translation) operand(c syntax.Constant, s subject) *operand {
-	text, isString, isInteger := c.Literal()
-	if isString && s.Kind == value.Text {
-		return &operand{value.OfText(text), textType}
-	}
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil && isInteger && isExact(s.Type) {
-		return &operand{value.OfInt(n), &value.Type{Kind: value.Int}}
-	}
-	o, cast := &operand{Type: textType}, ""
-	if isString && s.Kind == value.Decimal {
-		return o
-	}
-	if isString || isFloat(s.Type) {
-		cast = duck.TypeName(s.Type)
-	}
-	tr.pending, tr.casts, tr.values = append(tr.pending, c), append(tr.casts, cast), append(tr.values, o)
+// later returns an operand that evaluate fills in.
+func (tr *translation) later(c syntax.Constant) *operand {
+	o := &operand{Type: textType}
+	tr.pending, tr.values = append(tr.pending, c), append(tr.values, o)
 	return o
 }
 
+func (tr *translation) operand(c syntax.Constant, s subject) *operand {
+	text, isString, isInteger := c.Literal()
+	n, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case isString && s.Kind == value.Text:
+		return &operand{value.OfText(text), textType}
+	case isInteger && err == nil && !isFloat(s.Type):
+		return &operand{value.OfInt(n), bigintType}
+	case isString && s.Kind == value.Decimal:
+		return &operand{Type: textType}
+	case isString || isFloat(s.Type):
+		return tr.later(c.Cast(duck.TypeName(s.Type)))
+	}
+	return tr.later(c)
+}
+
 // evaluate must come between translate and the functions that it returns.
-func (tr *translation) evaluate(ctx context.Context, db *duck.DB) error {
+func (tr *translation) evaluate() error {
 	if tr.pending == nil {
 		return nil
 	}
-	result, err := syntax.Evaluate(ctx, db, tr.pending, tr.casts)
+	result, err := syntax.Evaluate(tr.ctx, tr.db, tr.pending)
 	if err != nil {
 		return err
 	}
@@ -112,48 +73,66 @@ func (tr *translation) evaluate(ctx context.Context, db *duck.DB) error {
 	return nil
 }
 
-func always() *predicate.Expr { return nil }
+// An outcome gives a test's predicate once the constants are known, or why there is none.
+type outcome func() (e *predicate.Expr, whyNot string)
 
-// translate returns what will give a test's predicate, in which nil is TRUE.
-func (tr *translation) translate(t *table, test *syntax.Test) func() *predicate.Expr {
-	if test.Form == syntax.And || test.Form == syntax.Or {
-		var later []func() *predicate.Expr
-		for _, operand := range test.Operands {
-			later = append(later, tr.translate(t, operand))
+func refused(whyNot string) outcome { return func() (*predicate.Expr, string) { return nil, whyNot } }
+
+// An unusedTest is a condition that no index is asked about.
+type unusedTest struct {
+	*syntax.Test
+	why string
+}
+
+// translate returns what will give a test's predicate, in which nil is TRUE, and tell the scan of what is left out.
+func (tr *translation) translate(sc *scan, test *syntax.Test) func() *predicate.Expr {
+	var result outcome
+	switch test.Form {
+	case syntax.And:
+		result = tr.conjunction(sc, test.Operands)
+	case syntax.Or:
+		result = tr.disjunction(sc, test.Operands)
+	case syntax.Unusable:
+		result = refused(test.Why)
+	default:
+		result = tr.leaf(sc.table, test)
+	}
+	return func() *predicate.Expr {
+		e, whyNot := result()
+		if whyNot != "" && test.Written() {
+			sc.unused = append(sc.unused, unusedTest{test, whyNot})
 		}
-		return func() *predicate.Expr {
-			var operands []*predicate.Expr
-			for _, operand := range later {
-				operands = append(operands, operand())
-			}
-			if test.Form == syntax.And {
-				return allOf(operands...)
-			}
-			if slices.Contains(operands, nil) {
-				return nil
-			}
-			return predicate.Or(operands...)
+		return e
+	}
+}
+
+func (tr *translation) each(sc *scan, tests []*syntax.Test) func() []*predicate.Expr {
+	var later []func() *predicate.Expr
+	for _, test := range tests {
+		later = append(later, tr.translate(sc, test))
+	}
+	return func() (operands []*predicate.Expr) {
+		for _, operand := range later {
+			operands = append(operands, operand())
 		}
+		return operands
 	}
-	if test.AsText {
-		return func() *predicate.Expr { return t.columns[test.Column].memberOfJSON(test) }
-	}
-	s, ok := t.subjectOf(test.Column, test.Members)
-	texts := 0
-	for _, c := range test.Constants {
-		if _, isString, _ := c.Literal(); isString {
-			texts++
+}
+
+func (tr *translation) conjunction(sc *scan, tests []*syntax.Test) outcome {
+	periods, rest := sc.table.calendarPeriods(tests)
+	operands := tr.each(sc, rest)
+	return func() (*predicate.Expr, string) { return allOf(append(operands(), periods...)...), "" }
+}
+
+func (tr *translation) disjunction(sc *scan, tests []*syntax.Test) outcome {
+	later := tr.each(sc, tests)
+	return func() (*predicate.Expr, string) {
+		if operands := later(); !slices.Contains(operands, nil) {
+			return predicate.Or(operands...), ""
 		}
+		return nil, "one of its alternatives cannot be used"
 	}
-	// Among other constants, a string takes their type and not the column's.
-	if !ok || texts > 0 && texts < len(test.Constants) && s.Kind != value.Text {
-		return always
-	}
-	var operands []*operand
-	for _, c := range test.Constants {
-		operands = append(operands, tr.operand(c, s))
-	}
-	return func() *predicate.Expr { return s.predicate(test, operands) }
 }
 
 func allOf(operands ...*predicate.Expr) *predicate.Expr {
@@ -163,123 +142,100 @@ func allOf(operands ...*predicate.Expr) *predicate.Expr {
 	return predicate.And(operands...)
 }
 
-// memberOfJSON serves column->>'member' = 'text', where only a JSON string can print as that text.
-func (c *column) memberOfJSON(test *syntax.Test) *predicate.Expr {
-	if c.twin || c.Type.Kind != value.JSON || len(c.declared) > 0 || test.Negated || test.Form != syntax.In && (test.Form != syntax.Compare || test.Op != predicate.Eq) {
-		return nil
+// leaf translates a test of one column.
+func (tr *translation) leaf(t *table, test *syntax.Test) outcome {
+	s, whyNot := t.subjectOf(test.Column, test.Steps)
+	if whyNot != "" {
+		return refused(whyNot)
 	}
-	var texts []value.Value
-	for _, constant := range test.Constants {
-		text, isString, _ := constant.Literal()
-		if _, number := cell.ParseNum([]byte(text)); !isString || number || text == "true" || text == "false" || strings.ContainsAny(text, "[{\uFFFD") {
-			return nil
+	tr.warnOfTest(t, s, test)
+	tr.err = cmp.Or(tr.err, t.passCasts(tr.ctx, &s))
+	if len(s.rest) == 0 {
+		tr.warnOfConstants(s, s.Type, test)
+	}
+	texts := 0
+	for _, c := range test.Constants {
+		if _, isString, _ := c.Literal(); isString {
+			texts++
 		}
-		texts = append(texts, value.OfText(text))
 	}
-	return predicate.In(c.stored+"."+strings.Join(test.Members, "."), texts...)
-}
-
-// isVerbatim reports whether text in DuckDB can only stand for the same bytes in a file.
-func isVerbatim(text value.Value) bool { return !bytes.ContainsRune(text.Bytes(), utf8.RuneError) }
-
-// mostSeconds keeps clear of the years at which DuckDB's types end or mean infinity.
-const mostSeconds = 1 << 38
-
-// mostWhole is where a DOUBLE stops telling whole numbers apart.
-const mostWhole = 1 << 53
-
-// comparable reports whether DuckDB compares the subject with o as a predicate does.
-func (s *subject) comparable(o *operand) bool {
 	switch {
-	case o.Value.Kind() != o.Type.Kind: // NULL, or an infinite date
-		return false
-	case isExact(s.Type) && isFloat(o.Type):
-		whole := s.Scale == 0 && o.Type.Kind == value.Float64 && math.Abs(o.Float()) < mostWhole && o.Float() == math.Trunc(o.Float())
-		o.Value = value.OfInt(int64(o.Float()))
-		return whole
-	case isExact(s.Type):
-		return isExact(o.Type)
-	case isFloat(s.Type):
-		return math.Abs(o.Float()) < math.MaxFloat32
-	case isInstant(s.Type) && isInstant(o.Type):
-		// Nanoseconds are rounded away to meet a zone.
-		s.rounded = s.rounded || s.Zoned != o.Zoned && max(s.Scale, o.Scale) == duck.Nanos
-		seconds, _ := o.Instant()
-		return max(seconds, -seconds) < mostSeconds
-	case s.Kind == value.Text:
-		return o.Type.Kind == value.Text && !duck.Printed(o.Type) && isVerbatim(o.Value)
+	case test.Form == syntax.Call:
+		return tr.call(s, test)
+	case texts > 0 && texts < len(test.Constants) && (s.Kind != value.Text || len(s.rest) > 0):
+		return refused("among its other constants, a string takes their type and not the column's")
+	case len(s.rest) > 0 && s.Kind == value.Text:
+		return tr.reshapedText(s, test)
+	case len(s.rest) > 0:
+		return tr.period(s, test)
+	case s.Kind.Nested():
+		return refused("it tests a list, an object or JSON as a whole")
 	}
-	return s.Kind == o.Type.Kind && s.Scale == o.Scale
-}
-
-// beside returns a value that lies beyond all that may be rounded to v, in a direction.
-func (s *subject) beside(v value.Value, direction int) value.Value {
-	switch {
-	case !s.rounded:
-		return v
-	case s.Kind == value.Float32:
-		return value.OfFloat64(float64(math.Nextafter32(float32(v.Float()), float32(math.Inf(direction)))))
-	case s.Kind == value.Float64:
-		return value.OfFloat64(math.Nextafter(v.Float(), math.Inf(direction)))
+	operands, whyNot := tr.operands(test, func(c syntax.Constant) *operand { return tr.operand(c, s) })
+	if whyNot != "" {
+		return refused(whyNot)
 	}
-	seconds, nanos := v.Instant()
-	return value.OfTimestamp(seconds, int64(nanos)+1000*int64(direction))
-}
-
-func (s subject) predicate(test *syntax.Test, operands []*operand) (e *predicate.Expr) {
-	var values []value.Value
-	// Beside a DOUBLE, the other constants are rounded to one too.
-	doubled := isExact(s.Type) && slices.ContainsFunc(operands, func(o *operand) bool { return isFloat(o.Type) })
-	for _, o := range operands {
-		if !s.comparable(o) || doubled && (o.Value.Kind() != value.Int || math.Abs(float64(o.Int())) >= mostWhole) {
-			return nil
-		}
-		// Bytes that are not UTF-8 reach DuckDB as U+FFFD, which sorts elsewhere among other letters.
-		ordered := test.Form == syntax.Between || test.Form == syntax.Compare && test.Op != predicate.Eq && test.Op != predicate.Ne
-		if s.Kind == value.Text && ordered && utf8.RuneCount(o.Bytes()) < len(o.Bytes()) {
-			return nil
-		}
-		values = append(values, o.Value)
-	}
-	switch test.Form {
-	case syntax.IsNull:
-		e = predicate.IsNull(s.path)
-	case syntax.Like:
-		if s.Kind == value.Text {
-			e = predicate.Like(s.path, values[0].String())
-		}
-	case syntax.Compare:
-		e = s.compare(test.Op, values[0])
-	case syntax.Between:
-		e = predicate.Between(s.path, s.beside(values[0], -1), s.beside(values[1], 1))
-	default:
-		if e = predicate.In(s.path, values...); s.rounded {
-			var each []*predicate.Expr
-			for _, v := range values {
-				each = append(each, s.compare(predicate.Eq, v))
+	return func() (*predicate.Expr, string) {
+		if s.Kind == value.Text && len(operands) > 0 && !slices.ContainsFunc(operands, func(o *operand) bool { return o.Type.Kind != value.Int }) {
+			fits, err := t.holdsIntegers(tr.ctx, &s)
+			if tr.err = cmp.Or(tr.err, err); !fits {
+				return nil, "DuckDB would make numbers of the column's text, and not all of it is whole numbers; write the value in quotes"
 			}
-			e = predicate.Or(each...)
+			s.Type, s.partial = bigintType, true
 		}
+		return s.predicate(test, operands)
 	}
-	switch {
-	case e == nil || test.Negated && s.rounded && test.Form != syntax.IsNull:
-		return nil
-	case test.Negated:
-		return predicate.Not(e)
-	}
-	return e
 }
 
-func (s *subject) compare(op predicate.Op, v value.Value) *predicate.Expr {
-	switch {
-	case !s.rounded:
-		return predicate.Compare(s.path, op, v)
-	case op == predicate.Eq:
-		return predicate.Between(s.path, s.beside(v, -1), s.beside(v, 1))
-	case op == predicate.Lt || op == predicate.Le:
-		return predicate.Compare(s.path, predicate.Le, s.beside(v, 1))
-	case op == predicate.Gt || op == predicate.Ge:
-		return predicate.Compare(s.path, predicate.Ge, s.beside(v, -1))
+// operands returns a test's constants, or the values of its list.
+func (tr *translation) operands(test *syntax.Test, of func(syntax.Constant) *operand) (operands []*operand, whyNot string) {
+	for _, c := range test.Constants {
+		operands = append(operands, of(c))
 	}
-	return nil
+	if test.List == nil {
+		return operands, ""
+	}
+	if len(test.List.Names) > 0 && !tr.arePlainTables(test.List.Names) {
+		return nil, "its values come from a view, or from a table with a collation"
+	}
+	listed, err := test.List.Values(tr.ctx, tr.db, mostListed+1)
+	switch {
+	case err != nil:
+		// The failure may have ended the transaction, in which no constant has been evaluated yet.
+		tr.err = cmp.Or(tr.err, tr.db.Exec(tr.ctx, "ROLLBACK; BEGIN"))
+		return nil, "its values cannot be found apart from the rest of the query"
+	case len(listed.Fields) != 1:
+		return nil, "its subquery has several columns"
+	case len(listed.Rows) > mostListed:
+		return nil, fmt.Sprintf("it has more than %d values", mostListed)
+	}
+	for _, row := range listed.Rows {
+		if !row[0].IsNull() {
+			operands = append(operands, &operand{row[0], listed.Fields[0].Type})
+		}
+	}
+	return operands, ""
+}
+
+// arePlainTables reports whether selecting from some names gives the same values each time, which are equal only if their bytes are.
+func (tr *translation) arePlainTables(names []string) bool {
+	others, err := tr.db.All(tr.ctx, `SELECT view_name FROM system.main.duckdb_views()
+		UNION ALL SELECT table_name FROM system.main.duckdb_tables() WHERE sql ILIKE '%collate%'`)
+	return err == nil && !slices.ContainsFunc(others.Rows, func(row []value.Value) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return syntax.SameName(name, row[0].String()) })
+	})
+}
+
+// unknownStep is the reason for a step that no predicate can stand for.
+func unknownStep(step syntax.Step) string {
+	switch step.Name {
+	case syntax.CastStep:
+		return fmt.Sprintf("the indexes do not know what a cast to %s makes of the column", strings.ToUpper(step.Type))
+	case syntax.MemberStep:
+		return "the indexes do not know the places in a list"
+	}
+	if strings.ContainsFunc(step.Name, unicode.IsLetter) {
+		step.Name += "()"
+	}
+	return fmt.Sprintf("the indexes do not know what %s makes of the column", step.Name)
 }

@@ -40,16 +40,43 @@ func (r *rewriting) close() {
 	}
 }
 
-// query runs or explains one statement that is DuckDB's to execute.
-func (s *Session) query(ctx context.Context, text string, run runner) error {
-	q, err := syntax.Parse(ctx, s.db, text)
+const notSelect = "it is not a SELECT"
+
+// save runs a statement that copies a query's rows to a file, or stores them in a table.
+func (s *Session) save(ctx context.Context, c syntax.Command, run runner) error {
+	q, err := syntax.Parse(ctx, s.db, c.Query)
 	if err != nil {
-		return s.other(ctx, text, run)
+		return s.other(ctx, func() error { return s.unchanged(ctx, c.Before+c.Query+c.After, notSelect, run) })
 	}
+	work := func() error {
+		return s.query(ctx, q, c.Query, func(ctx context.Context, sql string, names []duck.Column) error {
+			if names != nil {
+				var aliases []string
+				for _, name := range names {
+					aliases = append(aliases, duck.Name(name.Name))
+				}
+				sql = fmt.Sprintf("SELECT * FROM (%s) AS result(%s)", sql, strings.Join(aliases, ", "))
+			}
+			return run(ctx, c.Before+sql+c.After, nil)
+		})
+	}
+	if c.Verb == syntax.Copy {
+		return work()
+	}
+	return s.other(ctx, work) // the new table may hide one of ours
+}
+
+// query runs or explains a SELECT, of which it is given the tree and the text.
+func (s *Session) query(ctx context.Context, q *syntax.Query, text string, run runner) error {
 	faithful := q.Faithful(ctx)
 	tables, named, err := s.openFor(ctx, q)
 	if err != nil {
 		return err
+	}
+	if faithful && !s.building {
+		if q, text, err = s.expand(ctx, q, text); err != nil {
+			return err
+		}
 	}
 	columns, err := s.db.Describe(ctx, text)
 	reason := s.altered
@@ -109,7 +136,7 @@ func (s *Session) unchanged(ctx context.Context, text, reason string, run runner
 }
 
 // other runs a statement that is not a query, and notes if it changes what later ones mean.
-func (s *Session) other(ctx context.Context, text string, run runner) error {
+func (s *Session) other(ctx context.Context, work func() error) error {
 	if err := s.open(ctx, s.tables); err != nil {
 		return err
 	}
@@ -121,7 +148,7 @@ func (s *Session) other(ctx context.Context, text string, run runner) error {
 	if err != nil {
 		return err
 	}
-	if err := s.unchanged(ctx, text, "it is not a SELECT", run); err != nil {
+	if err := work(); err != nil {
 		return err
 	}
 	after, err := s.environment(ctx, views)
@@ -163,7 +190,11 @@ func (s *Session) rewriteAndRun(ctx context.Context, q *syntax.Query, tables []*
 	r := &rewriting{unused: map[string]string{}}
 	defer func() {
 		r.close()
-		if endErr := s.db.Exec(context.WithoutCancel(ctx), "ROLLBACK"); err == nil {
+		end := "COMMIT"
+		if err != nil {
+			end = "ROLLBACK"
+		}
+		if endErr := s.db.Exec(context.WithoutCancel(ctx), end); err == nil {
 			err = endErr
 		}
 	}()
@@ -173,6 +204,11 @@ func (s *Session) rewriteAndRun(ctx context.Context, q *syntax.Query, tables []*
 	analysis := q.Analyze(s.catalog)
 	if r.scans, err = s.planScans(ctx, analysis.Scans); err != nil {
 		return err
+	}
+	if s.Explain != nil {
+		if err := s.noteUnused(ctx, analysis, r.scans); err != nil {
+			return err
+		}
 	}
 	if err := s.lookUpJoins(ctx, r.scans); err != nil {
 		return err
@@ -197,6 +233,8 @@ func (s *Session) rewriteAndRun(ctx context.Context, q *syntax.Query, tables []*
 		return unfit(err)
 	case s.Explain != nil:
 		return s.explain(ctx, r, tables)
+	case slices.Equal(columns, rewritten):
+		return run(ctx, r.sql, nil)
 	}
 	return run(ctx, r.sql, columns)
 }

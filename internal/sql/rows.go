@@ -61,7 +61,11 @@ func (s *Session) writeRows(ctx context.Context, v *storedView) (*rowsFile, erro
 	// A view is rebuilt from its tables, and not from itself.
 	s.building = true
 	defer func() { s.building = false }()
-	err := s.query(ctx, v.layout.Stored, func(ctx context.Context, sql string, _ []duck.Column) error {
+	q, err := syntax.Parse(ctx, s.db, v.layout.Stored)
+	if err != nil {
+		return nil, err
+	}
+	err = s.query(ctx, q, v.layout.Stored, func(ctx context.Context, sql string, _ []duck.Column) error {
 		rows := duck.Name("#rows " + v.ID)
 		counts, err := s.db.All(ctx, fmt.Sprintf(`
 			CREATE TEMP TABLE %[1]s AS FROM (%[2]s) AS result(%[3]s);

@@ -3,6 +3,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -31,6 +32,7 @@ type scan struct {
 	informed bool
 	cost     *query.Explanation
 	notes    []string
+	unused   []unusedTest
 
 	looked bool    // its rows have been read for their keys
 	parts  []*scan // that DuckDB reads in its place
@@ -45,7 +47,7 @@ func (s *Session) newScan(ctx context.Context, t *table, mention *syntax.Scan) *
 	sc := &scan{Scan: mention, table: t, ctx: ctx, columns: mention.Columns}
 	if mention.Wildcard {
 		sc.columns = nil
-		for i := range t.columns {
+		for i := range mention.Table.Columns {
 			sc.columns = append(sc.columns, i)
 		}
 	}
@@ -54,18 +56,23 @@ func (s *Session) newScan(ctx context.Context, t *table, mention *syntax.Scan) *
 
 // planScans works out each scan's predicate, and asks the indexes about it.
 func (s *Session) planScans(ctx context.Context, mentions []*syntax.Scan) ([]*scan, error) {
-	var tr translation
+	tr := &translation{Session: s, ctx: ctx}
 	scans, filters := make([]*scan, len(mentions)), make([]func() *predicate.Expr, len(mentions))
 	for i, mention := range mentions {
 		scans[i] = s.newScan(ctx, s.table(mention.Table.Name), mention)
-		filters[i] = tr.translate(scans[i].table, &syntax.Test{Form: syntax.And, Operands: s.testsOf(mention)})
+		filters[i] = tr.translate(scans[i], &syntax.Test{Form: syntax.And, Operands: s.testsOf(mention)})
 	}
-	if err := tr.evaluate(ctx, s.db); err != nil {
-		return nil, unfit(err)
+	if err := tr.evaluate(); err != nil {
+		return nil, cmp.Or(tr.err, unfit(err))
+	}
+	for i, sc := range scans {
+		sc.filter = filters[i]().Verbatim()
+	}
+	if tr.err != nil {
+		return nil, tr.err
 	}
 	g, gctx := errgroup.WithContext(ctx)
-	for i, sc := range scans {
-		sc.filter = filters[i]()
+	for _, sc := range scans {
 		g.Go(func() error { return sc.replan(gctx) })
 	}
 	return scans, g.Wait()
@@ -93,7 +100,12 @@ func (sc *scan) where() *predicate.Expr { return allOf(append(slices.Clone(sc.ke
 func (sc *scan) planFor(ctx context.Context, columns []int) (*query.Plan, error) {
 	names := []string{}
 	for _, i := range columns {
-		names = append(names, sc.table.columns[i].stored)
+		switch c := sc.table.columns[i]; {
+		case c.origin == nil:
+			names = append(names, c.stored)
+		case c.Name == rowColumn: // which a covering index does not give, so that the files are read
+			names = append(names, rowColumn)
+		}
 	}
 	return sc.table.state.Plan(ctx, query.Query{Where: sc.where(), Columns: names, Unchecked: true})
 }
@@ -180,9 +192,9 @@ func (sc *scan) Fields() []value.Field {
 	if len(sc.columns) == 0 {
 		return []value.Field{{Name: "#row", Type: boolType}}
 	}
-	fields := make([]value.Field, len(sc.table.columns))
-	for i, c := range sc.table.columns {
-		fields[i] = c.Field
+	fields := make([]value.Field, len(sc.Table.Columns))
+	for i := range fields {
+		fields[i] = sc.table.columns[i].Field
 	}
 	return fields
 }

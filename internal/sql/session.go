@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/query"
@@ -54,11 +55,15 @@ type Session struct {
 	altered  string
 	building bool // a view
 	parsed   map[string]*parsedView
+	pipes    map[string]string // where what each held is saved
+
+	warning sync.Mutex
+	warned  map[string]bool
 }
 
 // NewSession makes no request. The caller closes the datasets.
 func NewSession(tables []Table, opts Options) (*Session, error) {
-	s := &Session{Options: opts, parsed: map[string]*parsedView{}}
+	s := &Session{Options: opts, parsed: map[string]*parsedView{}, pipes: map[string]string{}, warned: map[string]bool{}}
 	if s.Notice == nil {
 		s.Notice = func(string) {}
 	}
@@ -119,6 +124,9 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 		if s.db, err = duck.Open(ctx); err != nil {
 			return err
 		}
+		if err := s.defineFunctions(); err != nil {
+			return err
+		}
 	}
 	for _, text := range statements {
 		result := &result{Output: out}
@@ -170,10 +178,18 @@ func (s *Session) statement(ctx context.Context, text string, out *result) error
 	if err := s.db.Check(text); err != nil {
 		return err
 	}
-	return s.query(ctx, text, func(ctx context.Context, sql string, names []duck.Column) error {
+	run := func(ctx context.Context, sql string, names []duck.Column) error {
 		out.names = names
 		return s.db.Query(ctx, sql, out)
-	})
+	}
+	if command.Verb == syntax.Copy || command.Verb == syntax.Store {
+		return s.save(ctx, command, run)
+	}
+	q, err := syntax.Parse(ctx, s.db, text)
+	if err != nil {
+		return s.other(ctx, func() error { return s.unchanged(ctx, text, notSelect, run) })
+	}
+	return s.query(ctx, q, text, run)
 }
 
 // mend reports whether a statement that failed is worth another try.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
@@ -34,6 +35,7 @@ type table struct {
 	syntax  *syntax.Table
 	whole   *scan // serves its name in a query that is not rewritten
 
+	cells    map[string]query.Cells // by path, of those that have been asked about
 	coarse   map[string]bool
 	mu       sync.Mutex
 	problems map[string]dataset.Problem // by name
@@ -58,7 +60,7 @@ func (t *table) look(ctx context.Context, statement string) error {
 		if t.found, err = v.Columns(attempt); err == nil {
 			t.digest, err = v.Digest(attempt)
 		}
-		t.state, t.indexes = v, v.Indexes
+		t.state, t.indexes, t.cells = v, v.Indexes, map[string]query.Cells{}
 		return err
 	})
 	if err != nil {
@@ -136,9 +138,24 @@ func (s *Session) register(ctx context.Context, t *table) error {
 			t.syntax.Nested = append(t.syntax.Nested, i)
 		}
 	}
-	t.whole = s.newScan(ctx, t, &syntax.Scan{Table: t.syntax, Alias: t.name, Wildcard: true})
-	t.whole.rows = t.state.Live().Rows + t.unindexedRows()
+	traced := &syntax.Table{Name: t.name, Columns: slices.Clone(t.syntax.Columns), Nested: t.syntax.Nested}
+	for _, o := range origins {
+		if !slices.ContainsFunc(t.syntax.Columns, func(name string) bool { return syntax.SameName(name, o.Name) }) {
+			t.columns = append(t.columns, &column{Field: o.Field, origin: o})
+			traced.Columns, traced.Hidden = append(traced.Columns, o.Name), traced.Hidden+1
+		}
+	}
+	t.syntax.Traced, t.whole = traced, s.wholeScan(ctx, t, t.syntax)
 	return s.db.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW memory.main.%s AS FROM %s(%d)", duck.Name(t.name), duck.ScanFunction, s.db.Add(t.whole)))
+}
+
+// shown returns the columns that * stands for.
+func (t *table) shown() []*column { return t.columns[:len(t.syntax.Columns)] }
+
+func (s *Session) wholeScan(ctx context.Context, t *table, as *syntax.Table) *scan {
+	sc := s.newScan(ctx, t, &syntax.Scan{Table: as, Alias: t.name, Wildcard: true})
+	sc.rows = t.state.Live().Rows + t.unindexedRows()
+	return sc
 }
 
 // unindexedRows guesses from the files' sizes.

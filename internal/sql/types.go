@@ -26,7 +26,8 @@ type column struct {
 	// What the files hold.
 	kinds    value.Kinds
 	declared []*value.Type
-	quoted   bool // JSON strings
+	quoted   bool    // JSON strings
+	origin   *origin // if no file holds it
 }
 
 const maxDigits = 38

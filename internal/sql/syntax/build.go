@@ -76,3 +76,13 @@ func terms(condition node, conjunction string) (all []node) {
 }
 
 func conjuncts(condition node) []node { return terms(condition, "CONJUNCTION_AND") }
+
+func operator(kind string, operands ...node) node {
+	return node{"class": "OPERATOR", "type": kind, "children": listOf(operands...)}
+}
+
+func cast(n node, typeName string) node {
+	return node{"class": "CAST", "type": "OPERATOR_CAST", "child": n, "type_expr": node{
+		"class": "TYPE", "type": "TYPE", "type_name": typeName, "children": []any{}, "qualified_name": node{"path": listOf(typeName)},
+	}}
+}

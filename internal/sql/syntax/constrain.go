@@ -3,75 +3,8 @@
 package syntax
 
 import (
-	"context"
 	"slices"
-	"strings"
-
-	"github.com/chunkdex/chunkdex/internal/predicate"
-	"github.com/chunkdex/chunkdex/internal/sql/duck"
 )
-
-// A Form is a kind of Test.
-type Form int
-
-// The forms.
-const (
-	And Form = iota
-	Or
-	Compare // with Op and one constant
-	Between
-	In
-	Like
-	IsNull
-)
-
-// A Test is a condition on one scan's rows. Only tests of a column are negated.
-type Test struct {
-	Form     Form
-	Operands []*Test
-
-	Negated bool
-	Op      predicate.Op
-	Column  int
-	Members []string
-	// AsText says that the last member is taken from JSON with ->>.
-	AsText    bool
-	Constants []Constant
-}
-
-// A Constant is an expression with one value throughout a transaction.
-type Constant struct{ node node }
-
-// Literal returns the text of a bare string or whole number. A bare string
-// takes the type of what it is compared with.
-func (c Constant) Literal() (text string, isString, isInteger bool) {
-	literal := c.node.child("literal")
-	return literal.text("text"), literal.text("kind") == "STRING", literal.text("kind") == "INTEGER"
-}
-
-// Evaluate returns one row with the value of each constant, cast to the type at
-// its place unless that is "". What fails is NULL.
-func Evaluate(ctx context.Context, db *duck.DB, constants []Constant, types []string) (*duck.Table, error) {
-	items := make([]node, len(constants))
-	for i, c := range constants {
-		item := named(c.node, "")
-		if types[i] != "" {
-			item = cast(item, types[i])
-		}
-		items[i] = node{"class": "OPERATOR", "type": "OPERATOR_TRY", "children": listOf(item)}
-	}
-	text, err := printQuery(ctx, db, selectFrom(nil, items...))
-	if err != nil {
-		return nil, err
-	}
-	return db.All(ctx, text)
-}
-
-func cast(n node, typeName string) node {
-	return node{"class": "CAST", "type": "OPERATOR_CAST", "child": n, "type_expr": node{
-		"class": "TYPE", "type": "TYPE", "type_name": typeName, "children": []any{}, "qualified_name": node{"path": listOf(typeName)},
-	}}
-}
 
 // A Join says that a row can make a difference only if its Column equals
 // OtherColumn in some row that Other gives.
@@ -119,7 +52,8 @@ func (r *relation) constrain(above []condition, own bool) {
 	case r.child("sample") != nil:
 	case r.scan != nil:
 		for _, c := range above {
-			if test := r.scan.testOf(c.node, false, c.padded); test != nil {
+			test := r.scan.testOf(c.node, false, c.padded)
+			if r.scan.tests[c.identity()] = test; test != nil {
 				r.scan.Filter = append(r.scan.Filter, test)
 			}
 			r.scan.Joins = append(r.scan.Joins, r.scan.joinsOf(c.node)...)
@@ -154,122 +88,6 @@ func (r *relation) constrain(above []condition, own bool) {
 		r.left.constrain(left, own)
 		r.right.constrain(right, own)
 	}
-}
-
-var comparisons = map[string]struct{ op, mirrored predicate.Op }{
-	"COMPARE_EQUAL": {predicate.Eq, predicate.Eq}, "COMPARE_NOTEQUAL": {predicate.Ne, predicate.Ne},
-	"COMPARE_LESSTHAN": {predicate.Lt, predicate.Gt}, "COMPARE_LESSTHANOREQUALTO": {predicate.Le, predicate.Ge},
-	"COMPARE_GREATERTHAN": {predicate.Gt, predicate.Lt}, "COMPARE_GREATERTHANOREQUALTO": {predicate.Ge, predicate.Le},
-}
-
-var opposites = [...]predicate.Op{
-	predicate.Eq: predicate.Ne, predicate.Ne: predicate.Eq, predicate.Lt: predicate.Ge,
-	predicate.Le: predicate.Gt, predicate.Gt: predicate.Le, predicate.Ge: predicate.Lt,
-}
-
-// testOf returns a test that passes whenever n is true or, if negated, false.
-// nil passes always.
-func (s *Scan) testOf(n node, negated, padded bool) *Test {
-	kind, children := n.text("type"), n.nodes("children")
-	switch comparison, compares := comparisons[kind]; {
-	case kind == "OPERATOR_NOT":
-		return s.testOf(children[0], !negated, padded)
-	case n.is("CONJUNCTION"):
-		test := &Test{Form: And}
-		if (kind == "CONJUNCTION_OR") != negated {
-			test.Form = Or
-		}
-		for _, child := range children {
-			test.Operands = append(test.Operands, s.testOf(child, negated, padded))
-		}
-		return test.pruned()
-	case compares && n.is("COMPARISON"):
-		if negated {
-			comparison.op, comparison.mirrored = opposites[comparison.op], opposites[comparison.mirrored]
-		}
-		if test := s.leaf(Test{Form: Compare, Op: comparison.op}, n.child("left"), n.child("right")); test != nil {
-			return test
-		}
-		return s.leaf(Test{Form: Compare, Op: comparison.mirrored}, n.child("right"), n.child("left"))
-	case kind == "COMPARE_BETWEEN":
-		return s.leaf(Test{Form: Between, Negated: negated}, n.child("input"), n.child("lower"), n.child("upper"))
-	case kind == "COMPARE_IN" || kind == "COMPARE_NOT_IN":
-		return s.leaf(Test{Form: In, Negated: negated != (kind == "COMPARE_NOT_IN")}, children[0], children[1:]...)
-	case kind == "OPERATOR_IS_NULL" || kind == "OPERATOR_IS_NOT_NULL":
-		if negated = negated != (kind == "OPERATOR_IS_NOT_NULL"); negated || !padded {
-			return s.leaf(Test{Form: IsNull, Negated: negated}, children[0])
-		}
-	case (n.function() == "~~" || n.function() == "!~~") && len(n.arguments()) == 2:
-		return s.leaf(Test{Form: Like, Negated: negated != (n.function() == "!~~")}, n.arguments()[0], n.arguments()[1])
-	case n.is("COLUMN_REF") && negated:
-		return s.leaf(Test{Form: Compare, Op: predicate.Eq}, n, constant("BOOLEAN", "false"))
-	case n.is("COLUMN_REF"):
-		return s.leaf(Test{Form: Compare, Op: predicate.Ne}, n, constant("BOOLEAN", "false"))
-	}
-	return nil
-}
-
-// pruned deals with the operands that pass always.
-func (t *Test) pruned() *Test {
-	if t.Form == Or && slices.Contains(t.Operands, nil) {
-		return nil
-	}
-	if t.Operands = slices.DeleteFunc(t.Operands, func(operand *Test) bool { return operand == nil }); len(t.Operands) == 0 {
-		return nil
-	}
-	return t
-}
-
-// Moved returns what the test says of one column alone, as a test of another, or nil.
-func (t *Test) Moved(from, to int) *Test {
-	moved := *t
-	if t.Form != And && t.Form != Or {
-		if moved.Column = to; t.Column != from || t.Members != nil || t.Form == IsNull {
-			return nil
-		}
-		return &moved
-	}
-	moved.Operands = nil
-	for _, operand := range t.Operands {
-		moved.Operands = append(moved.Operands, operand.Moved(from, to))
-	}
-	return moved.pruned()
-}
-
-func (s *Scan) leaf(test Test, column node, constants ...node) *Test {
-	var member []string
-	if arguments := column.arguments(); column.function() == "->>" && len(arguments) == 2 {
-		path, isString, _ := Constant{arguments[1]}.Literal()
-		if member = []string{path}; strings.HasPrefix(path, "$.") {
-			member = strings.Split(path[2:], ".")
-		}
-		if !isString || slices.ContainsFunc(member, func(name string) bool { return !isWord(name) }) {
-			return nil
-		}
-		column, test.AsText = arguments[0], true
-	}
-	o := originOf(column)
-	if o.scan != s {
-		return nil
-	}
-	test.Column, test.Members = o.column, slices.Concat(o.members, member)
-	for _, c := range constants {
-		if !isConstant(c) {
-			return nil
-		}
-		test.Constants = append(test.Constants, Constant{c})
-	}
-	return &test
-}
-
-var constantClasses = setOf("CONSTANT CAST TYPE FUNCTION OPERATOR CASE COMPARISON CONJUNCTION BETWEEN")
-
-func isConstant(n node) bool {
-	return !some(n.all(), func(n node) bool {
-		class := n.text("class")
-		return class != "" && !constantClasses[class] && !readsClock(n) ||
-			isVolatile(n) || isMethod(n) || isAggregate(n) || multipliers[n.function()] || n.text("collation") != ""
-	})
 }
 
 // joinsOf returns the joins of s that hold wherever n is true.
@@ -312,4 +130,54 @@ func (b *block) afterGrouping() node {
 func (b *block) aggregates() bool {
 	return len(b.list("group_sets")) > 0 || b.text("aggregate_handling") != "STANDARD_HANDLING" || b.child("having") != nil ||
 		some(b.afterGrouping().own(), isAggregate)
+}
+
+// Unreached returns, as unusable tests, the conditions that concern a scan and could not be handed to it.
+func (a *Analysis) Unreached() map[*Scan][]*Test {
+	unreached := map[*Scan][]*Test{}
+	for _, b := range a.blocks {
+		for _, term := range slices.Concat(b.from.conditions(), conjuncts(b.child("where_clause"))) {
+			told := map[*Scan]bool{}
+			for n := range term.own() {
+				scans, why := b.behind(n)
+				for _, s := range scans {
+					if test, reached := s.tests[term.identity()]; !told[s] && (!reached || test == nil && traceOf(n).scan == nil) {
+						told[s], unreached[s] = true, append(unreached[s], unusable(term, why))
+					}
+				}
+			}
+		}
+	}
+	return unreached
+}
+
+// conditions returns those of the joins in a FROM.
+func (r *relation) conditions() []node {
+	if r == nil || r.left == nil {
+		return nil
+	}
+	return slices.Concat(r.left.conditions(), r.right.conditions(), r.on)
+}
+
+// behind returns the scans that a column reference in one of the block's
+// conditions draws on, and why the condition may not have reached them.
+func (b *block) behind(n node) (scans []*Scan, why string) {
+	if isMethod(n) {
+		n = columnRef(n.text("catalog"), n.text("schema"))
+	}
+	switch column, source := bindingOf(n), traceOf(n).scan; {
+	case !n.is("COLUMN_REF") || column != nil && (column.item != nil && source == nil || column.item == nil && column.relation.owner != b):
+	case source != nil:
+		return []*Scan{source}, "it applies only after an outer join, a LIMIT, a window, a sample or a WITH query that is read twice"
+	case column == nil:
+		for _, r := range b.relations {
+			if r.scan != nil && n[note] == nil && slices.ContainsFunc(n.texts("column_names"), func(name string) bool { return r.bind([]string{name}) != nil }) {
+				scans = append(scans, r.scan)
+			}
+		}
+		return scans, "its names cannot be traced to the table's columns"
+	case column.relation.inner != nil:
+		return column.relation.inner.scans(), "it tests a column that a subquery or a UNION computes"
+	}
+	return nil, ""
 }

@@ -42,18 +42,23 @@ func (a *Analysis) Matches(v *View) (matches []*Match, whyNot string) {
 		if whyNot = cmp.Or(reason, whyNot); rebuilt == nil {
 			continue
 		}
-		m := &Match{block: b, rebuilt: rebuilt}
 		for inner := range b.within {
 			answered[inner] = true
-			for _, r := range inner.relations {
-				if r.scan != nil {
-					m.Scans = append(m.Scans, r.scan)
-				}
-			}
 		}
-		matches = append(matches, m)
+		matches = append(matches, &Match{Scans: b.scans(), block: b, rebuilt: rebuilt})
 	}
 	return matches, whyNot
+}
+
+func (b *block) scans() (scans []*Scan) {
+	for inner := range b.within {
+		for _, r := range inner.relations {
+			if r.scan != nil {
+				scans = append(scans, r.scan)
+			}
+		}
+	}
+	return scans
 }
 
 // within yields the block and those inside it.
@@ -293,7 +298,7 @@ func (r *rebuilder) part(n node) (node, bool) {
 }
 
 func total(counts node) node {
-	return cast(node{"class": "OPERATOR", "type": "OPERATOR_COALESCE", "children": listOf(call("sum", counts), integer(0))}, "BIGINT")
+	return cast(operator("OPERATOR_COALESCE", call("sum", counts), integer(0)), "BIGINT")
 }
 
 func (r *rebuilder) aggregate(n node) node {

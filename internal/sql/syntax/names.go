@@ -9,7 +9,11 @@ func (a *Analysis) reference(n node, in *scope) {
 	if b == nil || b.item != nil {
 		a.doubt(n)
 	}
-	if b != nil {
+	if b == nil {
+		if column := in.outsiderOf(n.texts("column_names")); column != nil {
+			n[note] = column
+		}
+	} else {
 		if n[note] = b; b.item == nil && b.relation.scan != nil {
 			b.relation.scan.Columns = append(b.relation.scan.Columns, b.column)
 		}
@@ -140,7 +144,7 @@ func (b *block) findOutputs() {
 	for _, item := range b.nodes("select_list") {
 		name, parts := item.text("alias"), item.texts("column_names")
 		switch {
-		case isPlainStar(item) && name == "":
+		case isPlainStar(b.shown(item)) && name == "":
 			expanded := b.expand(item.text("relation_name"))
 			if expanded == nil {
 				return
@@ -192,7 +196,11 @@ func (b *block) expand(alias string) (outputs []output) {
 		if r.columns == nil {
 			return nil
 		}
-		for column, name := range r.columns {
+		columns := r.columns
+		if r.scan != nil {
+			columns = columns[:len(columns)-r.scan.Table.Hidden]
+		}
+		for column, name := range columns {
 			reference := columnRef(r.alias, name)
 			if r.alias == "" {
 				reference = columnRef(name)

@@ -91,9 +91,20 @@ func spelling(n node) string {
 			delete(inner, "qualified_name")
 		}
 		delete(inner, "is_implicit")
+		// VALUES is printed inside a subquery that it did not have.
+		if values := inner.child("subquery").child("node").child("from_table"); values.text("type") == "EXPRESSION_LIST" && wrapsValues(inner, values) {
+			inner.become(values)
+		}
 	}
 	text, _ := json.Marshal(n) // it was read from JSON
 	return string(text)
+}
+
+func wrapsValues(derived, values node) bool {
+	query := derived.child("subquery").child("node")
+	items := query.nodes("select_list")
+	return derived.text("type") == "SUBQUERY" && derived.text("alias") == values.text("alias") && derived.child("sample") == nil &&
+		len(derived.list("column_name_alias")) == 0 && len(items) == 1 && isPlainStar(items[0]) && query.child("where_clause") == nil && len(query.list("modifiers")) == 0
 }
 
 // Names returns the names that the query selects from, and those that it defines.
@@ -159,10 +170,16 @@ func (q *Query) PinNames(ctx context.Context, all bool) error {
 // that the catalog gives it, in a form that no common table expression can hide.
 func (q *Query) Retarget(catalog Catalog) {
 	for _, s := range q.Analyze(catalog).Scans {
-		r := s.relation.node
-		r["alias"], r["catalog_name"], r["schema_name"], r["table_name"] = s.Alias, "memory", "main", s.Table.Name
-		r["qualified_name"] = node{"path": listOf("memory", "main", s.Table.Name)}
+		if s.Table.Hidden == 0 {
+			s.relation.retarget("main")
+		}
 	}
+}
+
+func (r *relation) retarget(schema string) {
+	n, name := r.node, r.scan.Table.Name
+	n["alias"], n["catalog_name"], n["schema_name"], n["table_name"] = r.alias, "memory", schema, name
+	n["qualified_name"] = node{"path": listOf("memory", schema, name)}
 }
 
 // Inline puts a view's definition wherever the query selects from its name.

@@ -12,6 +12,9 @@ type Table struct {
 	Name    string
 	Columns []string
 	Nested  []int // the columns that are not scalars
+	// Traced is the table with more columns, which say where each row lies. Those last Hidden ones are no part of *.
+	Traced *Table
+	Hidden int
 }
 
 // A Catalog finds a table by name, or returns nil.
@@ -30,6 +33,7 @@ type Scan struct {
 	Joins []Join
 
 	relation *relation
+	tests    map[any]*Test // by the identity of each condition that was handed to it
 }
 
 // An Analysis is what is known of a query as it was when it was analysed.
@@ -58,6 +62,7 @@ type block struct {
 	merged      []string                  // names in USING
 	leading     []*binding                // the columns that those names mean
 	divided     bool                      // a join has been, by bucket
+	natural     bool                      // it has a natural join
 	obscure     bool                      // its bare names cannot be resolved
 	digest      string                    // its signature, once that is known
 	size        int                       // the number of blocks inside it
@@ -80,6 +85,8 @@ type relation struct {
 	scan    *Scan
 	inner   *block
 	shared  bool // inner is a common table expression that others read too
+	renamed bool // its columns have been given other names
+	foreign bool // it surely names neither a table of ours nor a common table expression
 
 	left, right *relation
 	on          []node
@@ -236,6 +243,7 @@ func renamed(columns, aliases []string) []string {
 
 func (a *Analysis) table(r *relation, with *definition) {
 	name, ours := tableName(r.node)
+	r.node[note] = r
 	if r.alias == "" {
 		r.alias = name
 	}
@@ -249,16 +257,20 @@ func (a *Analysis) table(r *relation, with *definition) {
 			return
 		default:
 			r.inner, r.shared, r.columns = d.body, a.used[d.name] > 1 || a.covert, renamed(d.body.names(), d.columns)
+			r.renamed = len(d.columns)+len(r.list("column_name_alias")) > 0
 			return
 		}
 	}
 	table := a.catalog(name)
+	if table != nil && table.Traced != nil && r.text("schema_name") == OriginSchema {
+		table, ours = table.Traced, true
+	}
 	// DuckDB's releases differ on which later definitions a body can see.
 	if table == nil || !ours || inBody && unseen > 0 || r.child("at_clause") != nil {
-		a.foreign = append(a.foreign, name)
+		a.foreign, r.foreign = append(a.foreign, name), table == nil && a.defined[fold(name)] == 0
 		return
 	}
-	r.columns, r.scan = table.Columns, &Scan{Table: table, Alias: r.alias, relation: r}
+	r.columns, r.scan = table.Columns, &Scan{Table: table, Alias: r.alias, relation: r, tests: map[any]*Test{}}
 	r.scan.Wildcard = len(r.list("column_name_alias")) > 0
 	a.Scans = append(a.Scans, r.scan)
 }
@@ -278,7 +290,7 @@ func (a *Analysis) join(r *relation, with *definition) {
 		b.obscure = b.obscure || r.text("join_type") == "RIGHT" || r.text("join_type") == "FULL"
 	}
 	if r.text("ref_type") == "NATURAL" || r.alias != "" {
-		b.obscure = true
+		b.obscure, b.natural = true, b.natural || r.text("ref_type") == "NATURAL"
 		r.wildcard()
 	}
 }

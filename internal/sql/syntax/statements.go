@@ -4,6 +4,7 @@ package syntax
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -132,15 +133,18 @@ const (
 	Install
 	Begin // a transaction
 	DropPlainView
+	Copy  // of a query
+	Store // a query's rows in a table, by CREATE TABLE AS or INSERT
 )
 
 // A Command is a statement as far as its first words tell.
 type Command struct {
-	Verb    Verb
-	Name    string // of a view
-	Query   string // that defines it
-	Replace bool   // OR REPLACE
-	Lenient bool   // IF EXISTS, or IF NOT EXISTS
+	Verb          Verb
+	Name          string // of a view
+	Query         string // that defines a view, or whose rows are copied or stored
+	Before, After string // the rest of a statement that copies or stores
+	Replace       bool   // OR REPLACE
+	Lenient       bool   // IF EXISTS, or IF NOT EXISTS
 }
 
 type words struct {
@@ -200,6 +204,39 @@ func CommandOf(statement string) (c Command, err error) {
 		c.Verb = Install
 	case w.take("begin") || w.take("start"):
 		c.Verb = Begin
+	case w.take("copy", "("):
+		start := w.at
+		if w.skipTo(")") {
+			c = Command{Verb: Copy, Before: statement[:start], Query: statement[start:w.at], After: statement[w.at:]}
+		}
+	case w.takeCreateTable() && w.skipTo("as") && w.take("as"), w.take("insert") && w.skipTo("select", "from", "with"):
+		c = Command{Verb: Store, Before: statement[:w.at] + " ", Query: w.rest()}
 	}
 	return c, err
+}
+
+func (w *words) takeCreateTable() bool {
+	if !w.take("create") {
+		return false
+	}
+	w.take("or", "replace")
+	return w.take("table") || w.take("temp", "table") || w.take("temporary", "table")
+}
+
+// skipTo stops before the first of some words that lies outside further parentheses.
+func (w *words) skipTo(stops ...string) bool {
+	for depth := 0; w.rest() != ""; {
+		t := nextToken(w.text, w.at)
+		word := fold(w.text[t.start:t.end])
+		if depth == 0 && slices.Contains(stops, word) {
+			return true
+		}
+		switch w.at = t.end; word {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+	}
+	return false
 }

@@ -57,7 +57,11 @@ func TestSplit(t *testing.T) {
 func TestCommandOf(t *testing.T) {
 	for statement, want := range map[string]Command{
 		`create /**/ Materialized VIEW "a""b" as(select 1)`:             {Verb: CreateView, Name: `a"b`, Query: "(select 1)"},
-		"CREATE OR REPLACE MATERIALIZED VIEW IF NOT EXISTS v AS FROM t": {CreateView, "v", "FROM t", true, true},
+		"CREATE OR REPLACE MATERIALIZED VIEW IF NOT EXISTS v AS FROM t": {Verb: CreateView, Name: "v", Query: "FROM t", Replace: true, Lenient: true},
+		"copy (select (')')) to 'a'":                                    {Verb: Copy, Before: "copy (", Query: "select (')')", After: ") to 'a'"},
+		"create or replace temp table x(a) as from t":                   {Verb: Store, Before: "create or replace temp table x(a) as ", Query: "from t"},
+		"insert into x (a) by name select 1":                            {Verb: Store, Before: "insert into x (a) by name ", Query: "select 1"},
+		"create table x (a int as (1))":                                 {},
 		"refresh materialized view v":                                   {Verb: RefreshView, Name: "v"},
 		"drop materialized view if exists v":                            {Verb: DropView, Name: "v", Lenient: true},
 		"force install x":                                               {Verb: Install},
@@ -78,7 +82,7 @@ func FuzzSplit(f *testing.F) {
 			if again := Split(statement); len(again) != 1 || again[0] != statement {
 				t.Fatalf("%q is split again into %q", statement, again)
 			}
-			if c, err := CommandOf(statement); err == nil && !strings.HasSuffix(statement, c.Query) {
+			if c, err := CommandOf(statement); err == nil && !strings.HasSuffix(statement, c.Query+c.After) {
 				t.Fatalf("%q has the query %q", statement, c.Query)
 			}
 		}
