@@ -12,6 +12,7 @@ import (
 type csvSink struct {
 	out         *bufio.Writer
 	columns     *columns
+	declared    func() ([]value.Field, error)
 	raw, escape bool
 
 	held       *heldRows // until the columns are known
@@ -88,9 +89,11 @@ func isFormula(text []byte, kind value.Kind) bool {
 
 func (c *csvSink) finish() error {
 	if c.columns.rows == 0 && !c.columns.fixed {
-		if _, err := c.columns.settle(); err != nil {
+		fields, err := c.declared()
+		if err != nil {
 			return err
 		}
+		c.columns.declare(fields)
 	}
 	c.begin()
 	return c.held.each(c.print)

@@ -48,8 +48,8 @@ type sink interface {
 // patience is how long a row may wait in a buffer for the rows after it.
 const patience = 300 * time.Millisecond
 
-// A Writer writes rows, which may differ in their columns. It keeps none of a
-// row's memory. Close or Abort must be called.
+// A Writer writes rows, which may differ in their columns and in how they spell
+// them. It keeps none of a row's memory. Close or Abort must be called.
 type Writer struct {
 	mu      sync.Mutex // the timer flushes beside the caller
 	timer   *time.Timer
@@ -70,9 +70,12 @@ type Writer struct {
 func New(w io.Writer, opts Options) (*Writer, error) { return newWriter(w, TerminalWidth(w), opts) }
 
 func newWriter(w io.Writer, width int, opts Options) (*Writer, error) {
-	writer := &Writer{out: bufio.NewWriterSize(w, 64<<10), columns: newColumns(opts), escape: width > 0}
+	writer := &Writer{out: bufio.NewWriterSize(w, 64<<10), columns: newColumns(opts.Fields), escape: width > 0}
 	if opts.Format == "" && width > 0 {
 		opts.Format = Table
+	}
+	if opts.Declared == nil {
+		opts.Declared = func() ([]value.Field, error) { return nil, nil }
 	}
 	var err error
 	switch opts.Format {
@@ -80,12 +83,12 @@ func newWriter(w io.Writer, width int, opts Options) (*Writer, error) {
 	case Table:
 		writer.sink = &tableSink{out: writer.out, columns: writer.columns, room: width}
 	case CSV:
-		writer.sink = &csvSink{out: writer.out, columns: writer.columns, held: &writer.held, raw: opts.Raw, escape: writer.escape}
+		writer.sink = &csvSink{out: writer.out, columns: writer.columns, held: &writer.held, declared: opts.Declared, raw: opts.Raw, escape: writer.escape}
 	case Parquet:
 		if width > 0 {
 			return nil, errors.New("will not write Parquet to a terminal; send it to a file, as in `> rows.parquet`")
 		}
-		writer.sink, err = newParquet(writer.out, writer.columns, &writer.held, opts.Fields)
+		writer.sink, err = newParquet(writer.out, writer.columns, &writer.held, opts)
 	default:
 		err = fmt.Errorf("%q is not an output format; use table, jsonl, csv or parquet", opts.Format)
 	}
@@ -111,7 +114,7 @@ func (w *Writer) Write(row value.Value) error {
 		}
 		w.line = append(w.line, '\n')
 		_, w.err = w.out.Write(w.line)
-	} else if w.places, w.values, w.err = w.columns.split(row, w.places[:0], w.values[:0]); w.err == nil {
+	} else if w.places, w.values, w.err = w.columns.split(row, w.places, w.values); w.err == nil {
 		w.err = w.sink.write(w.places, w.values)
 	}
 	return w.err

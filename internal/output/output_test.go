@@ -67,7 +67,7 @@ func TestText(t *testing.T) {
 			"c\n'-5\n'+1\n'@a\n\"'\tx\"\n\"'\rx\"\n' =1\n\"a;=1\"\na-b\n"},
 		"numbers": {CSV, 0, column(value.OfInt(-5), value.OfFloat64(-1e-9), value.OfBytes(value.Decimal, []byte("-1.50")), value.OfFloat64(math.Inf(-1))),
 			"c\n-5\n-1e-09\n-1.50\n'-Infinity\n"},
-		"repeated names":      {CSV, 0, records(`{"a":1,"a":2,"a_2":3}`, `{"a_2":4}`, `{"a":5,"a":6}`), "a,a_2,a_2_2\n1,2,3\n,4,\n5,6,\n"},
+		"repeated names":      {CSV, 0, records(`{"a":1,"a":2,"a_2":3}`, `{"a_2":4}`, `{"a":5,"a":6}`), "a,a_2,a_2_2\n1,2,3\n,,4\n5,6,\n"},
 		"csv on a terminal":   {CSV, 80, nasty, "a\\x1b\nx\\u202e\\u009b\\r\n"},
 		"jsonl on a terminal": {JSONL, 80, nasty, `{"a\u001b":"x\u202e\u009b\r"}` + "\n"},
 		"table by default":    {"", 80, nasty, "a\\x1b\n───────────────\nx\\u202e\\u009b\\r\n"},

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -13,19 +14,20 @@ const noColumns = "_empty"
 
 // A parquetSink streams rows whose types are given. It holds others until it has seen them all.
 type parquetSink struct {
-	out     io.Writer
-	columns *columns
-	file    *parquetout.Writer
+	out      io.Writer
+	columns  *columns
+	declared func() ([]value.Field, error)
+	file     *parquetout.Writer
 
 	held   *heldRows
 	shapes []shape
 	row    []value.Value
 }
 
-func newParquet(out io.Writer, c *columns, held *heldRows, fields []value.Field) (p *parquetSink, err error) {
-	p = &parquetSink{out: out, columns: c, held: held}
+func newParquet(out io.Writer, c *columns, held *heldRows, opts Options) (p *parquetSink, err error) {
+	p = &parquetSink{out: out, columns: c, held: held, declared: opts.Declared}
+	fields := slices.Clone(opts.Fields)
 	if c.fixed && !slices.ContainsFunc(fields, func(f value.Field) bool { return f.Type == nil }) {
-		fields = slices.Clone(fields)
 		for i := range fields {
 			fields[i].Name = c.names[i]
 		}
@@ -39,32 +41,31 @@ func (p *parquetSink) write(places []int, values []value.Value) error {
 		p.row = p.columns.spread(p.row, places, values)
 		return p.file.Write(p.row)
 	}
-	p.grow()
+	p.shapes = grown(p.shapes, len(p.columns.names))
 	for i, v := range values {
-		p.shapes[places[i]].observe(asNumber(v))
+		if err := p.shapes[places[i]].observe(asNumber(v)); err != nil {
+			return fmt.Errorf("in the column %q, %w", p.columns.names[places[i]], err)
+		}
 	}
 	return p.held.add(places, values)
-}
-
-func (p *parquetSink) grow() {
-	p.shapes = append(p.shapes, make([]shape, len(p.columns.names)-len(p.shapes))...)
 }
 
 func (p *parquetSink) finish() error {
 	if p.file != nil {
 		return p.file.Close()
 	}
-	declared, err := p.columns.settle()
+	declared, err := p.declared()
 	if err != nil {
 		return err
 	}
+	p.columns.declare(declared)
 	if len(p.columns.names) == 0 {
-		p.columns.add(noColumns)
+		p.columns.share(noColumns)
 	}
-	p.grow()
+	p.shapes = grown(p.shapes, len(p.columns.names))
 	fields := make([]value.Field, len(p.shapes))
-	for i, name := range p.columns.names {
-		fields[i] = value.Field{Name: name, Type: p.shapes[i].resolve(declared[name])}
+	for i, types := range p.columns.types(declared) {
+		fields[i] = value.Field{Name: p.columns.names[i], Type: p.shapes[i].resolve(types)}
 	}
 	if p.file, err = parquetout.NewWriter(p.out, fields); err != nil {
 		return err
@@ -73,6 +74,8 @@ func (p *parquetSink) finish() error {
 		for i, place := range places {
 			if numbers.Has(fields[place].Type.Kind) {
 				values[i] = asNumber(values[i])
+			} else {
+				values[i] = p.shapes[place].arrange(values[i], fields[place].Type)
 			}
 		}
 		return p.write(places, values)

@@ -37,8 +37,9 @@ type shape struct {
 	distant      bool   // a time that nanoseconds cannot count
 	notUTF8      bool
 
-	names []string // of a struct's parts
-	parts []*shape
+	items   []shape  // a list's elements, or a map's keys and values
+	members []shape  // a struct's
+	columns *columns // the places of members
 }
 
 // asNumber returns a JSON number as an integer or a double, if that prints as the same number.
@@ -69,7 +70,7 @@ func sameNumber(a, b string) bool {
 	return okX && okY && x.Cmp(y) == 0
 }
 
-func (s *shape) observe(v value.Value) {
+func (s *shape) observe(v value.Value) error {
 	if !v.IsNull() {
 		s.kinds |= value.KindsOf(v.Kind())
 	}
@@ -89,22 +90,60 @@ func (s *shape) observe(v value.Value) {
 		s.observeNanos(int64(nanos))
 	case value.Text, value.Cell:
 		s.notUTF8 = s.notUTF8 || !utf8.Valid(v.Bytes())
-	case value.List:
-		for _, item := range v.Items() {
-			s.part("element").observe(item)
-		}
-	case value.Map:
+	case value.List, value.Map:
+		s.items = grown(s.items, len(itemNames[v.Kind()]))
 		for i, item := range v.Items() {
-			s.part(mapParts[i%2]).observe(item)
+			if err := s.items[i%len(itemNames[v.Kind()])].observe(item); err != nil {
+				return err
+			}
 		}
 	case value.Struct:
-		for name, member := range v.Members {
-			s.part(name).observe(member)
-		}
+		return s.observeMembers(v)
 	}
+	return nil
 }
 
-var mapParts = []string{"key", "value"}
+var itemNames = map[value.Kind][]string{value.List: {"element"}, value.Map: {"key", "value"}}
+
+// grown returns at least n shapes.
+func grown(shapes []shape, n int) []shape {
+	return append(shapes, make([]shape, max(n-len(shapes), 0))...)
+}
+
+func (s *shape) observeMembers(v value.Value) error {
+	if s.columns == nil {
+		s.columns = newColumns(nil)
+	}
+	places, members, err := s.columns.split(v, nil, nil)
+	s.members = grown(s.members, len(s.columns.names))
+	for i := 0; i < len(places) && err == nil; i++ {
+		err = s.members[places[i]].observe(members[i])
+	}
+	return err
+}
+
+// arrange returns a value that was observed, with its structs' members in the places that the resolved type has for them.
+func (s *shape) arrange(v value.Value, t *value.Type) value.Value {
+	if v.Kind() != t.Kind || len(t.Fields) == 0 {
+		return v
+	}
+	if t.Kind == value.Struct {
+		places, members, _ := s.columns.split(v, nil, nil) // observe has checked the width
+		for i, place := range places {
+			members[i] = s.members[place].arrange(members[i], t.Fields[place].Type)
+		}
+		return value.OfStruct(s.columns.names, s.columns.spread(nil, places, members))
+	}
+	items := slices.Clone(v.Items())
+	for i := range items {
+		part := i % len(t.Fields)
+		items[i] = s.items[part].arrange(items[i], t.Fields[part].Type)
+	}
+	if t.Kind == value.Map {
+		return value.OfMap(items)
+	}
+	return value.OfList(items)
+}
 
 func (s *shape) observeNanos(nanos int64) {
 	if nanos%1e3 != 0 {
@@ -112,14 +151,6 @@ func (s *shape) observeNanos(nanos int64) {
 	} else if nanos%1e6 != 0 {
 		s.scale = max(s.scale, 6)
 	}
-}
-
-func (s *shape) part(name string) *shape {
-	at := slices.Index(s.names, name)
-	if at < 0 {
-		at, s.names, s.parts = len(s.names), append(s.names, name), append(s.parts, new(shape))
-	}
-	return s.parts[at]
 }
 
 func (s *shape) only(kinds value.Kinds) bool { return s.kinds&^kinds == 0 }
@@ -138,10 +169,13 @@ func (s *shape) resolve(declared []*value.Type) *value.Type {
 	if s.kinds == 0 && len(declared) > 0 {
 		return declared[0]
 	}
-	for _, kind := range []value.Kind{value.List, value.Struct, value.Map} {
-		if s.kinds == value.KindsOf(kind) {
-			return s.resolveNested(kind, declared)
-		}
+	switch s.kinds {
+	case value.KindsOf(value.List):
+		return s.resolveItems(value.List, declared)
+	case value.KindsOf(value.Map):
+		return s.resolveItems(value.Map, declared)
+	case value.KindsOf(value.Struct):
+		return s.resolveStruct(declared)
 	}
 	zoned := !slices.ContainsFunc(declared, func(t *value.Type) bool { return t.Kind == value.Timestamp && !t.Zoned })
 	plain := []*value.Type{
@@ -181,25 +215,30 @@ func (s *shape) fits(t *value.Type) bool {
 	return false
 }
 
-func (s *shape) resolveNested(kind value.Kind, declared []*value.Type) *value.Type {
-	fixed := map[value.Kind][]string{value.List: {"element"}, value.Map: mapParts}[kind]
-	types := map[string][]*value.Type{}
-	for _, t := range declared {
-		for i, field := range t.Fields {
-			if t.Kind == kind && i < len(fixed) {
-				field.Name = fixed[i]
-			}
-			if t.Kind == kind && field.Type != nil {
-				types[field.Name] = append(types[field.Name], field.Type)
+func (s *shape) resolveItems(kind value.Kind, declared []*value.Type) *value.Type {
+	resolved := &value.Type{Kind: kind}
+	for i, name := range itemNames[kind] {
+		var types []*value.Type
+		for _, t := range declared {
+			if t.Kind == kind && i < len(t.Fields) && t.Fields[i].Type != nil {
+				types = append(types, t.Fields[i].Type)
 			}
 		}
+		resolved.Fields = append(resolved.Fields, value.Field{Name: name, Type: s.items[i].resolve(types)})
 	}
-	for _, name := range fixed {
-		s.part(name) // of collections that were all empty
+	return resolved
+}
+
+func (s *shape) resolveStruct(declared []*value.Type) *value.Type {
+	var fields []value.Field
+	for _, t := range declared {
+		if t.Kind == value.Struct {
+			fields = append(fields, t.Fields...)
+		}
 	}
-	resolved := &value.Type{Kind: kind}
-	for i, name := range s.names {
-		resolved.Fields = append(resolved.Fields, value.Field{Name: name, Type: s.parts[i].resolve(types[name])})
+	resolved := &value.Type{Kind: value.Struct}
+	for i, types := range s.columns.types(fields) {
+		resolved.Fields = append(resolved.Fields, value.Field{Name: s.columns.names[i], Type: s.members[i].resolve(types)})
 	}
 	return resolved
 }
