@@ -3,6 +3,7 @@ package chunkdex
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/dataset/verify"
@@ -10,7 +11,7 @@ import (
 
 // VerifyOptions say how much is verified.
 type VerifyOptions struct {
-	// Data also scans the files, and compares their rows, keys and zone maps with the index.
+	// Data also scans the files, and compares their rows with what every index holds of them.
 	Data bool
 }
 
@@ -21,6 +22,9 @@ type VerifyResult struct {
 	Files, Rows    int64 // compared with a scan
 	// Changed counts the files that were not compared, since they have changed or gone.
 	Changed int64
+	// Unchecked has a line for each other thing that could not be compared with
+	// the files, such as a view. [Options.Logger] is warned of each.
+	Unchecked string
 }
 
 // Verify reads every object of the last hundred versions, and checks every
@@ -42,6 +46,10 @@ func (ds *Dataset) Verify(ctx context.Context, opts *VerifyOptions) (*VerifyResu
 		if err != nil {
 			return nil, err
 		}
-		return &VerifyResult{s.Version, report.Objects, report.Bytes, report.Files, report.Rows, report.Changed}, nil
+		unchecked := report.Unchecked()
+		for _, line := range unchecked {
+			d.Logger.WarnContext(ctx, "not compared with the files: "+line)
+		}
+		return &VerifyResult{s.Version, report.Objects, report.Bytes, report.Files, report.Rows, report.Changed, strings.Join(unchecked, "\n")}, nil
 	})
 }

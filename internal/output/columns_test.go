@@ -88,7 +88,7 @@ func TestRecordsKeyedByDataAreRefused(t *testing.T) {
 			}
 		}
 		w.Abort()
-		if taken != c.taken || err != nil && !(strings.Contains(err.Error(), "4,096") && strings.Contains(err.Error(), "JSON Lines")) {
+		if taken != c.taken || err != nil && (!strings.Contains(err.Error(), "4,096") || !strings.Contains(err.Error(), "JSON Lines")) {
 			t.Errorf("%s took %d rows, want %d; then: %v", c.format, taken, c.taken, err)
 		}
 	}

@@ -3,8 +3,10 @@ package verify
 import (
 	"context"
 	"errors"
+	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -22,10 +24,14 @@ import (
 
 // Data scans every indexed file that has not changed, and adds to the report
 // where the chunks do not give the scan's rows, or an index does not hold
-// what it should for those chunks.
+// what it should for those chunks. The report's Unchecked says what was left out.
 func Data(ctx context.Context, d *dataset.Dataset, s *dataset.Snapshot, report *Report) error {
+	for i := range s.Indexes {
+		report.passOverIndex(&s.Indexes[i])
+	}
 	for _, r := range s.Readers {
 		if !s.Usable(r.Segment) {
+			report.passOver("what was indexed under other options for reading, which lookups do not use", r.Live().Files)
 			continue
 		}
 		c := &comparison{d: d, s: s, segment: r, report: report, audits: map[string]*index.Audit{}}
@@ -54,13 +60,18 @@ func (c *comparison) run(ctx context.Context) error {
 		}
 		kind, _ := kinds.Of(def)
 		audit, err := kind.Verify(ctx, c.s.Section(c.segment, def))
-		if err != nil {
-			return err
-		}
-		if audit != nil {
+		switch {
+		case err != nil:
+			if err := c.report.add(Damage{Version: c.s.Version}, err); err != nil {
+				return err
+			}
+		case audit == nil:
+			c.report.passOver(def.Name+", where a segment's files have too many columns for it to hold them all", c.segment.Live().Files)
+		default:
 			c.audits[def.Name] = audit
 		}
 	}
+	c.report.passOver("files that were damaged or unreadable when they were indexed", c.segment.Live().Problems)
 	live, err := c.segment.LiveChunks(ctx)
 	if err != nil {
 		return err
@@ -142,9 +153,10 @@ func (c *comparison) compare(ctx context.Context, entries []invindex.Entry) (dif
 
 // audit reads a file chunk by chunk, and says which index disagrees with it, if any does.
 func (c *comparison) audit(ctx context.Context, file *datafile.File, format chunks.Format, entries []invindex.Entry, rows *rowSum) (difference string, err error) {
+	names := slices.Sorted(maps.Keys(c.audits))
 	var builders index.FileBuilders
-	for _, audit := range c.audits {
-		builders = append(builders, audit.File())
+	for _, name := range names {
+		builders = append(builders, c.audits[name].File())
 	}
 	var wanted []chunks.Chunk
 	var numbers []uint32
@@ -167,10 +179,19 @@ func (c *comparison) audit(ctx context.Context, file *datafile.File, format chun
 		return "", err
 	}
 	builders.Finish(numbers)
-	for name, audit := range c.audits {
-		if slices.ContainsFunc(numbers, func(chunk uint32) bool { return audit.Balance[chunk] != 0 }) {
-			difference = "holds values that " + name + " does not"
+	var wrong []string
+	for i, name := range names {
+		if slices.ContainsFunc(numbers, func(chunk uint32) bool { return c.audits[name].Balance[chunk] != 0 }) {
+			wrong = append(wrong, name)
 		}
+		if partial, ok := builders[i].(partialAudit); ok && partial.Unchecked() != "" {
+			c.mu.Lock()
+			c.report.passOver("in "+name+", "+partial.Unchecked(), 1)
+			c.mu.Unlock()
+		}
+	}
+	if len(wrong) > 0 {
+		difference = "differs from what is stored of it in " + strings.Join(wrong, ", ")
 	}
 	return difference, nil
 }

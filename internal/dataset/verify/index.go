@@ -32,6 +32,9 @@ type Report struct {
 	Files, Rows              int64 // compared with a scan
 	Changed                  int64 // files that could not be
 	Damage                   []Damage
+
+	uncheckedIndexes []string
+	uncheckedFiles   map[string]int64 // what was not compared, and of how many files
 }
 
 // add files errors as damage, and returns the first that is something else.

@@ -32,8 +32,6 @@ var Kind index.Kind = kind{index.Facts{
 
 type kind struct{ index.Facts }
 
-func (kind) Verify(context.Context, index.Section) (*index.Audit, error) { return nil, nil }
-
 func (kind) Serves(def *manifest.Index, q *index.Question) ([]*predicate.Leaf, string) {
 	if q.Where == nil {
 		return nil, index.NoPredicate

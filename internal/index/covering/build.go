@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/index"
@@ -20,6 +21,7 @@ type builder struct {
 	shapes     shapeTable
 	sorter     sorter
 	adders     sync.Pool
+	opaqueText atomic.Bool // as all the segment's batches have it
 }
 
 func (kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error) {
@@ -64,7 +66,8 @@ func (b *builder) Add(chunk uint32, rows *value.Batch) error {
 		a.shape = newShape(slices.Clone(a.fields))
 		a.number = b.shapes.number(a.shape)
 	}
-	copied := value.Batch{Rows: rows.Rows, Records: rows.Records, Columns: a.columns}
+	copied := value.Batch{Rows: rows.Rows, Records: rows.Records, Columns: a.columns, OpaqueText: rows.OpaqueText}
+	b.opaqueText.Store(rows.OpaqueText)
 	a.records = a.append(a.records[:0], a.number, a.shape, &copied, func(i int) (uint32, int64) { return chunk, rows.FirstRow + int64(i) })
 	return b.sorter.add(a.records)
 }
@@ -79,7 +82,8 @@ func (b *builder) Held() int64 {
 // Write adds the section to a segment. renumber maps the chunks that Add was
 // given to the segment's, or to invindex.Dropped.
 func (b *builder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
-	return write(ctx, w, b.number, b.definition, b.shapes.shapes, func(yield func(record, error) bool) {
+	section := &Section{Definition: b.definition, index: b.number, opaqueText: b.opaqueText.Load()}
+	return section.write(ctx, w, b.shapes.shapes, func(yield func(record, error) bool) {
 		for r, err := range syncx.MergeCursors(b.sorter.cursors(), compareKeys) {
 			if err == nil {
 				chunk := renumber[binary.LittleEndian.Uint32(r.chunk())]

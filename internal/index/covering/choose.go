@@ -126,18 +126,8 @@ func (s *Section) filter(ctx context.Context, r *invindex.Reader, groups []*Grou
 	tasks.SetLimit(atOnce)
 	for some := range batches(groups, TaskBytes, func(g *Group) int64 { return g.filter.Length }) {
 		tasks.Go(func() error {
-			ranges := make([]wire.Range, len(some))
-			for i, g := range some {
-				ranges[i] = g.filter
-			}
-			fetch, url := r.Object(s.index, some[0].object)
-			stored, err := fetch(ctx, ranges)
-			for i, data := range stored {
-				if wire.Checksum(data, 0) != some[i].filterChecksum {
-					return &invindex.ObjectError{URL: url, Err: wire.Corrupt("checksum mismatch at byte %d", ranges[i].Offset)}
-				}
-				filter := make(bloom.SplitBlockFilter, len(data)/filterBlock) // aligned, as the fetched bytes may not be
-				copy(filter.Bytes(), data)
+			filters, err := s.readFilters(ctx, r, some)
+			for i, filter := range filters {
 				if slices.ContainsFunc(wanted, func(p probes) bool { return p.ok && !slices.ContainsFunc(p.hashes, filter.Check) }) {
 					some[i] = nil
 				}
@@ -147,6 +137,25 @@ func (s *Section) filter(ctx context.Context, r *invindex.Reader, groups []*Grou
 	}
 	err := tasks.Wait()
 	return slices.DeleteFunc(groups, func(g *Group) bool { return g == nil }), err
+}
+
+// readFilters fetches the filters of row groups that lie in one object.
+func (s *Section) readFilters(ctx context.Context, r *invindex.Reader, groups []*Group) ([]bloom.SplitBlockFilter, error) {
+	ranges := make([]wire.Range, len(groups))
+	for i, g := range groups {
+		ranges[i] = g.filter
+	}
+	fetch, url := r.Object(s.index, groups[0].object)
+	stored, err := fetch(ctx, ranges)
+	filters := make([]bloom.SplitBlockFilter, len(stored))
+	for i, data := range stored {
+		if wire.Checksum(data, 0) != groups[i].filterChecksum {
+			return nil, &invindex.ObjectError{URL: url, Err: wire.Corrupt("checksum mismatch at byte %d", ranges[i].Offset)}
+		}
+		filters[i] = make(bloom.SplitBlockFilter, len(data)/filterBlock) // aligned, as the fetched bytes may not be
+		copy(filters[i].Bytes(), data)
+	}
+	return filters, err
 }
 
 // InBucket returns those of some row groups that may hold rows of a bucket.

@@ -33,8 +33,6 @@ func (kind) Prune(context.Context, index.Section, *index.Question, []*predicate.
 	return index.Verdict{}, nil
 }
 
-func (kind) Verify(context.Context, index.Section) (*index.Audit, error) { return nil, nil }
-
 func (kind) Describe(_ context.Context, s index.Section) (any, error) {
 	return s.Sections[s.Def.Number], nil
 }

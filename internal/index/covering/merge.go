@@ -39,7 +39,8 @@ func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, 
 	if err := opening.Wait(); err != nil {
 		return err
 	}
-	return write(ctx, w, def.Number, d, shapes.shapes, syncx.MergeCursors(cursors, compareKeys))
+	section := &Section{Definition: d, index: def.Number, opaqueText: hasOpaqueText(inputs[0].Reader)}
+	return section.write(ctx, w, shapes.shapes, syncx.MergeCursors(cursors, compareKeys))
 }
 
 // A source gives one input's live rows as records.

@@ -124,7 +124,8 @@ func (f *fetched) next(visit func(*Rows) error) error {
 
 func (f *fetched) decode(rows *Rows, g *Group) error {
 	wanted, fields := f.fields[g.shape], f.section.shapes[g.shape].fields
-	rows.Group, rows.Batch, rows.Numbers = g, value.Batch{Rows: g.rows, Columns: rows.Batch.Columns[:0]}, nil
+	rows.Group, rows.Numbers = g, nil
+	rows.Batch = value.Batch{Rows: g.rows, Columns: rows.Batch.Columns[:0], OpaqueText: f.section.opaqueText}
 	rows.columns = slices.Grow(rows.columns[:0], len(wanted))[:len(wanted)]
 	for i, c := range wanted {
 		column := &rows.columns[i]

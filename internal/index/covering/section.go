@@ -18,7 +18,12 @@ type Section struct {
 	traits []ids.Traits // of each indexed column
 	shapes []*shape
 	groups []*Group
+
+	opaqueText bool // for its batches
 }
+
+// hasOpaqueText reports whether a segment's files were read by the first rules, in which no path enters text.
+func hasOpaqueText(r *invindex.Reader) bool { return r.Rules == 0 }
 
 // A Group is a row group: rows of one shape, in order of bucket and key.
 type Group struct {
@@ -32,12 +37,6 @@ type Group struct {
 
 // A run is the rows of one bucket in a row group.
 type run struct{ bucket, rows int }
-
-// A bound is a zone map's fact, if the column has one that can be trusted.
-type bound struct {
-	known bool
-	fact  []byte
-}
 
 func (s *Section) marshal() (dst []byte) {
 	dst = wire.AppendSizes(dst, s.traits...)
@@ -78,6 +77,7 @@ func Open(ctx context.Context, r *invindex.Reader, index int, definition *Defini
 		return nil, err
 	}
 	s, err := unmarshal(metadata, index, definition)
+	s.opaqueText = hasOpaqueText(r)
 	return s, r.Blame(err)
 }
 

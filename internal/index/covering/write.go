@@ -11,7 +11,6 @@ import (
 	"github.com/parquet-go/parquet-go/bloom"
 
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/index/zone"
 	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -43,22 +42,22 @@ type draft struct {
 	wide   []bool // the column has numbers that need 64 bits
 }
 
-// write stores records, which are in order, as a section.
-func write(ctx context.Context, w *invindex.Writer, index int, d *Definition, shapes []*shape, records iter.Seq2[record, error]) error {
-	s := &Section{Definition: d, traits: make([]ids.Traits, d.Indexed)}
+// write fills an empty section from records, which are in order, and stores it.
+func (s *Section) write(ctx context.Context, w *invindex.Writer, shapes []*shape, records iter.Seq2[record, error]) error {
+	s.traits = make([]ids.Traits, s.Indexed)
 	object := &objectWriter{}
 	defer func() { object.out.Close() }()
 	objects := 0
 	put := func() error {
 		err := object.finish()
 		if err == nil {
-			_, err = w.PutObject(ctx, index, &object.out, object.out.Size())
+			_, err = w.PutObject(ctx, s.index, &object.out, object.out.Size())
 		}
 		object.out.Close()
 		object, objects = &objectWriter{}, objects+1
 		return err
 	}
-	workers := sync.Pool{New: func() any { return &groupEncoder{definition: d} }}
+	workers := sync.Pool{New: func() any { return &groupEncoder{definition: s.Definition, opaqueText: s.opaqueText} }}
 	encode := func(_ context.Context, g *draft) (*draft, error) {
 		e := workers.Get().(*groupEncoder)
 		defer workers.Put(e)
@@ -81,7 +80,7 @@ func write(ctx context.Context, w *invindex.Writer, index int, d *Definition, sh
 			return err
 		}
 	}
-	w.SetMetadata(index, s.marshal())
+	w.SetMetadata(s.index, s.marshal())
 	return nil
 }
 
@@ -132,6 +131,7 @@ func cut(shapes []*shape, records iter.Seq2[record, error]) iter.Seq2[*draft, er
 // A groupEncoder finishes drafts, one at a time.
 type groupEncoder struct {
 	definition *Definition
+	opaqueText bool
 	codec      codec
 	columns    []column
 	hashes     []uint64
@@ -141,7 +141,7 @@ func (e *groupEncoder) encode(g *draft) error {
 	e.columns = slices.Grow(e.columns[:0], len(g.fields))[:len(g.fields)]
 	splitCells(e.columns, g.fields, g.cells, g.rows)
 	g.cells = nil
-	keys, indexed := value.Batch{Rows: g.rows}, copier(e.definition.Keys())
+	keys, indexed := value.Batch{Rows: g.rows, OpaqueText: e.opaqueText}, copier(e.definition.Keys())
 	for i := range g.fields {
 		f, c := &g.fields[i], &e.columns[i]
 		chunk, l := e.codec.encode(c, f)
@@ -159,18 +159,11 @@ func (e *groupEncoder) encode(g *draft) error {
 
 // describe finds the bounds, the traits and the filter of the indexed columns.
 func (e *groupEncoder) describe(g *draft, keys *value.Batch) {
-	collector := zone.NewCollector()
-	collector.Add(keys)
-	facts, complete := collector.EndChunk()
-	e.hashes = e.hashes[:0]
+	g.bounds, e.hashes = boundsOf(keys, e.definition.Keys()), e.hashes[:0]
 	for _, column := range e.definition.Keys() {
-		b := bound{known: complete}
-		if at := slices.IndexFunc(facts, func(f zone.Fact) bool { return f.Column == value.Fold(column) }); at >= 0 {
-			b = bound{true, facts[at].Data}
-		}
 		hasher := ids.NewHasher(column, false, Seed)
 		e.hashes = slices.Compact(hasher.Append(e.hashes, keys))
-		g.bounds, g.traits = append(g.bounds, b), append(g.traits, hasher.Traits())
+		g.traits = append(g.traits, hasher.Traits())
 	}
 	if e.definition.Unsorted || e.definition.Indexed > 1 {
 		slices.Sort(e.hashes)
