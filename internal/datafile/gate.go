@@ -15,6 +15,8 @@ const (
 	streamedBytes = 32 << 20
 	// decoderBytes is for the open pages of all the files that are being scanned.
 	decoderBytes = 128 << 20
+	// smallBytes is the largest read that an operation may always have one of, however full its pool is.
+	smallBytes = 2 << 20
 )
 
 // A Gate bounds the memory of one operation's reads: many small files may be
@@ -23,6 +25,8 @@ type Gate struct {
 	bytes, cores *semaphore.Weighted
 	least        int64
 	decoders     *syncx.MemoryBudget
+	// small, which only a gate of a Pool has, admits the one read that does not count against the pool.
+	small *semaphore.Weighted
 }
 
 // NewGate returns a gate for at most so many files at once.
@@ -37,9 +41,45 @@ func NewGate(files int) *Gate {
 
 // Enter waits until size more bytes may be read, and returns what to call afterwards.
 func (g *Gate) Enter(ctx context.Context, size int64) (leave func(), err error) {
-	weight := max(min(size, streamedBytes), g.least)
-	if err := g.bytes.Acquire(ctx, weight); err != nil {
+	from, weight := g.bytes, max(min(size, streamedBytes), g.least)
+	if g.small != nil && size <= smallBytes {
+		if g.small.TryAcquire(1) {
+			return func() { g.small.Release(1) }, nil
+		}
+		if from.TryAcquire(weight) {
+			return func() { from.Release(weight) }, nil
+		}
+		from, weight = g.small, 1
+	}
+	if err := from.Acquire(ctx, weight); err != nil {
 		return nil, err
 	}
-	return func() { g.bytes.Release(weight) }, nil
+	return func() { from.Release(weight) }, nil
+}
+
+// A Pool is the memory of one Gate, shared by many operations. Each may also have one small
+// read of its own, so that a lookup of a few chunks never waits for others' scans.
+//
+// An operation that waits for another must not share a pool with it.
+type Pool struct{ shared Gate }
+
+// NewPool returns a pool for at most so many files at once.
+func NewPool(files int) *Pool { return &Pool{*NewGate(files)} }
+
+type poolKey struct{}
+
+// Enter returns a context whose operations share the pool.
+func (p *Pool) Enter(ctx context.Context) context.Context {
+	return context.WithValue(ctx, poolKey{}, p)
+}
+
+// GateOf returns a gate for one operation: of ctx's pool, or else a new one for so many files.
+func GateOf(ctx context.Context, files int) *Gate {
+	pool, shared := ctx.Value(poolKey{}).(*Pool)
+	if !shared {
+		return NewGate(files)
+	}
+	gate := pool.shared
+	gate.small = semaphore.NewWeighted(1)
+	return &gate
 }

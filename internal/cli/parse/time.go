@@ -1,4 +1,4 @@
-package cli
+package parse
 
 import (
 	"fmt"
@@ -10,8 +10,8 @@ import (
 	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
-// parseTime reads a date, a time, a Unix time, or a span before now. A time with no zone is UTC, as in files.
-func parseTime(text string) (time.Time, error) {
+// Time reads a date, a time, a Unix time, or a span before now. A time with no zone is UTC, as in files.
+func Time(text string) (time.Time, error) {
 	const leastUnixDigits = 9 // so that 2026 and 20260131 are not taken for moments of 1970
 	text = strings.TrimSpace(text)
 	if strings.EqualFold(text, "now") {
@@ -21,7 +21,7 @@ func parseTime(text string) (time.Time, error) {
 		if t, ok := cell.UnixTime(n); ok && len(text) >= leastUnixDigits {
 			return t.UTC(), nil
 		}
-	} else if span, err := parseDuration(strings.TrimPrefix(text, "-")); err == nil {
+	} else if span, err := Duration(strings.TrimPrefix(text, "-")); err == nil {
 		return time.Now().Add(-span), nil
 	}
 	switch t, reading := cell.Time(value.OfCell([]byte(text), 0)); reading {

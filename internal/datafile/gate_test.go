@@ -1,0 +1,35 @@
+package datafile
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestPoolBoundsLargeReadsAndNeverHoldsUpASmallOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := NewPool(64).Enter(t.Context())
+		enters := func(gate *Gate, size int64) bool {
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_, err := gate.Enter(ctx, size)
+			return err == nil
+		}
+		large := 0
+		for range 10 {
+			if enters(GateOf(ctx, 64), 1<<30) {
+				large++
+			}
+		}
+		if large != gateBytes/streamedBytes {
+			t.Errorf("%d operations are reading large files", large)
+		}
+		if gate := GateOf(ctx, 64); !enters(gate, 1<<20) || enters(gate, 1<<20) {
+			t.Error("with the pool full, an operation should get one small read and no more")
+		}
+		if !enters(GateOf(t.Context(), 64), 1<<30) {
+			t.Error("an operation outside the pool had to wait")
+		}
+	})
+}
