@@ -87,6 +87,7 @@ type rowMaker struct {
 }
 
 func (r *Result) newRowMaker(x *query.Execution) *rowMaker {
+	r.searches.Store(&x.Plan.Searches)
 	maker := &rowMaker{projection: newProjection(r.columns()), data: x.Engine.Data, values: r.query.Values}
 	for i := 0; r.query.Matches && i < len(x.Plan.Searches); i++ {
 		maker.matchers = append(maker.matchers, x.Plan.Searches[i].NewMatcher())
@@ -167,7 +168,7 @@ var (
 )
 
 func (fields addedFields) has(name string) bool {
-	return slices.ContainsFunc(fields, func(f value.Field) bool { return f.Name == name })
+	return slices.ContainsFunc(fields, func(f value.Field) bool { return value.SameName(f.Name, name) })
 }
 
 // after returns a row's names, moved out of the way, and then the added ones.

@@ -91,10 +91,11 @@ func (ds *Dataset) Query(ctx context.Context, q Query) *Result {
 // A Result gives a query's answer in one of several forms. Each of its methods
 // but Summary runs the query afresh. It is for one goroutine at a time.
 type Result struct {
-	ds      *Dataset
-	ctx     context.Context
-	query   Query
-	summary Summary
+	ds       *Dataset
+	ctx      context.Context
+	query    Query
+	summary  Summary
+	searches atomic.Pointer[[]*ids.Search] // of the run that is giving rows
 }
 
 // A Summary tells what an answer was based on, and what it took.

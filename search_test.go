@@ -185,3 +185,19 @@ func TestNewKindsShareTheLifecycle(t *testing.T) {
 		}
 	}
 }
+
+func TestATableHighlightsWhatMatched(t *testing.T) {
+	ds := newTestLake(t, map[string]string{"a.csv": "id,text,other\n1A2B3C4D5E6F4A7B8C9D0E1F2A3B4C5D,ÉVA and Évariste,éva\n"}).open()
+	for want, q := range map[string]chunkdex.Query{
+		"<1A2B3C4D5E6F4A7B8C9D0E1F2A3B4C5D>  ÉVA and Évariste  éva":   {Values: []string{"1a2b3c4d-5e6f-4a7b-8c9d-0e1f2a3b4c5d"}},
+		"1A2B3C4D5E6F4A7B8C9D0E1F2A3B4C5D  <ÉVA> and Évariste  <éva>": {Values: []string{"éva"}, IgnoreCase: true},
+		"1A2B3C4D5E6F4A7B8C9D0E1F2A3B4C5D  <ÉVA> and <Éva>riste  éva": {Values: []string{"éva"}, IgnoreCase: true, Contains: true, Keys: []string{"text"}},
+	} {
+		var table strings.Builder
+		q.Scan = true
+		ok(ds.Query(t.Context(), q).Write(&table, &chunkdex.WriteOptions{Format: "table", Highlight: true}))
+		if got := strings.NewReplacer("\x1b[1;31m", "<", "\x1b[0m", ">").Replace(table.String()); !strings.HasSuffix(got, "\n"+want+"\n") {
+			t.Errorf("the table is\n%s\nwant the row\n%s", got, want)
+		}
+	}
+}

@@ -23,7 +23,7 @@ type VerifyResult struct {
 	// Changed counts the files that were not compared, since they have changed or gone.
 	Changed int64
 	// Unchecked has a line for each other thing that could not be compared with
-	// the files, such as a view. [Options.Logger] is warned of each.
+	// the files, such as a view.
 	Unchecked string
 }
 
@@ -46,10 +46,6 @@ func (ds *Dataset) Verify(ctx context.Context, opts *VerifyOptions) (*VerifyResu
 		if err != nil {
 			return nil, err
 		}
-		unchecked := report.Unchecked()
-		for _, line := range unchecked {
-			d.Logger.WarnContext(ctx, "not compared with the files: "+line)
-		}
-		return &VerifyResult{s.Version, report.Objects, report.Bytes, report.Files, report.Rows, report.Changed, strings.Join(unchecked, "\n")}, nil
+		return &VerifyResult{s.Version, report.Objects, report.Bytes, report.Files, report.Rows, report.Changed, strings.Join(report.Unchecked(), "\n")}, nil
 	})
 }

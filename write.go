@@ -9,6 +9,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/output"
+	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/schema"
 )
@@ -39,6 +40,9 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 		return 0, errors.New("counts have no origin")
 	}
 	layout := output.Options{Format: o.Format, Raw: o.Raw, Declared: func() ([]value.Field, error) { return r.declared(o.Origin) }}
+	if o.Highlight && r.query.Values != nil && len(r.query.CountBy) == 0 {
+		layout.Highlight = r.highlighter(added)
+	}
 	if names != nil {
 		names = added.after(names)
 		for _, name := range names {
@@ -71,6 +75,18 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 		return rows, err
 	}
 	return rows, incomplete
+}
+
+// highlighter returns what finds the query's values in the text of a column, if that was searched.
+func (r *Result) highlighter(added addedFields) func(column, text string) [][2]int {
+	return func(column, text string) (spans [][2]int) {
+		for _, search := range *r.searches.Load() {
+			if !added.has(column) && search.MayReach(column) {
+				spans = append(spans, search.Spans(text)...)
+			}
+		}
+		return ids.Apart(spans)
+	}
 }
 
 // outputColumns returns the chosen columns, or nil for all, and those that come after them.

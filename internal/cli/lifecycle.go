@@ -107,6 +107,9 @@ func (a *app) verifyCommand() *cobra.Command {
 		if opts.Data {
 			a.out.line("It agrees with a scan of %s (%s).", count(done.Files, "file"), count(done.Rows, "row"))
 		}
+		for line := range strings.Lines(done.Unchecked) {
+			a.log.warn("not compared with the files: " + strings.TrimSpace(line))
+		}
 		if done.Changed > 0 {
 			a.log.warn(count(done.Changed, "file") + " changed or went, and could not be compared; run `chunkdex refresh`")
 		}

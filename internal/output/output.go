@@ -33,6 +33,8 @@ type Options struct {
 	// Fields, if set, are the columns of every row. They let CSV be streamed
 	// and, if each has a type, Parquet too. Otherwise those two are written by Close.
 	Fields []value.Field
+	// Highlight, if set, gives the stretches of a column's text that a table shows in colour, in order and apart.
+	Highlight func(column, text string) [][2]int
 	// Declared, if set, is asked at Close for the types that values do not tell,
 	// and for the columns of an answer with no rows. A name may come with several types.
 	Declared func() ([]value.Field, error)
@@ -81,7 +83,7 @@ func newWriter(w io.Writer, width int, opts Options) (*Writer, error) {
 	switch opts.Format {
 	case "", JSONL:
 	case Table:
-		writer.sink = &tableSink{out: writer.out, columns: writer.columns, room: width}
+		writer.sink = &tableSink{out: writer.out, columns: writer.columns, room: width, highlight: opts.Highlight}
 	case CSV:
 		writer.sink = &csvSink{out: writer.out, columns: writer.columns, held: &writer.held, declared: opts.Declared, raw: opts.Raw, escape: writer.escape}
 	case Parquet:

@@ -30,9 +30,10 @@ type cell struct {
 // columns have grown. No cell is shortened: once a table is wider than its
 // terminal, each row becomes a block with a line for each column.
 type tableSink struct {
-	out     *bufio.Writer
-	columns *columns
-	room    int // 0 for no limit
+	out       *bufio.Writer
+	columns   *columns
+	room      int                                // 0 for no limit
+	highlight func(column, text string) [][2]int // may be nil
 
 	page    [][]cell
 	size    int
@@ -107,15 +108,15 @@ func (t *tableSink) printGrid() {
 		for i, column := range t.layout {
 			line[i], rules[i] = column.name, strings.Repeat("─", column.width)
 		}
-		t.printLine(t.layout, line)
-		t.printLine(t.layout, rules)
+		t.printLine(t.layout, line, nil)
+		t.printLine(t.layout, rules, nil)
 	}
 	for _, row := range t.page {
 		clear(line)
 		for _, c := range row {
 			line[c.place] = c.text
 		}
-		t.printLine(t.layout, line)
+		t.printLine(t.layout, line, t.columns.names)
 	}
 }
 
@@ -127,19 +128,33 @@ func (t *tableSink) printBlocks() {
 	for _, row := range t.page {
 		t.separate()
 		for _, c := range row {
-			t.printLine(layout, []string{t.layout[c.place].name, c.text})
+			t.printLine(layout, []string{t.layout[c.place].name, c.text}, []string{"", t.columns.names[c.place]})
 		}
 	}
 }
 
-// printLine leaves errors to the buffer, which keeps them for the flush.
-func (t *tableSink) printLine(layout []tableColumn, cells []string) {
+// printLine highlights the cells that have the name of a column. It leaves errors to the buffer, which keeps them for the flush.
+func (t *tableSink) printLine(layout []tableColumn, cells, names []string) {
 	t.grid = t.grid[:0]
-	for _, column := range layout {
+	for i, column := range layout {
 		t.grid = append(t.grid, GridColumn{Width: column.width, Right: column.number})
+		if t.highlight != nil && names != nil && names[i] != "" {
+			t.grid[i].Paint = func(text string) string { return painted(text, t.highlight(names[i], text)) }
+		}
 	}
 	t.scratch = AppendGridLine(t.scratch[:0], 0, t.grid, cells)
 	_, _ = t.out.Write(t.scratch)
+}
+
+// painted returns text with its spans in bold red, as grep shows a match.
+func painted(text string, spans [][2]int) string {
+	var b strings.Builder
+	done := 0
+	for _, span := range spans {
+		b.WriteString(text[done:span[0]] + "\x1b[1;31m" + text[span[0]:span[1]] + "\x1b[0m")
+		done = span[1]
+	}
+	return b.String() + text[done:]
 }
 
 // A GridColumn says how a column of text is laid out.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/base/extsort"
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -19,7 +19,7 @@ type builder struct {
 	number     int // of the index
 	definition *Definition
 	shapes     shapeTable
-	sorter     sorter
+	sorter     extsort.Sorter
 	adders     sync.Pool
 	opaqueText atomic.Bool // as all the segment's batches have it
 }
@@ -29,7 +29,7 @@ func (kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{number: def.Number, definition: d, sorter: sorter{memory: min(env.Memory, 1<<30)}}
+	b := &builder{number: def.Number, definition: d, sorter: extsort.Sorter{Memory: min(env.Memory, 1<<30)}}
 	b.adders.New = func() any { return &adder{encoder: newEncoder(d)} }
 	return b, nil
 }
@@ -69,7 +69,7 @@ func (b *builder) Add(chunk uint32, rows *value.Batch) error {
 	copied := value.Batch{Rows: rows.Rows, Records: rows.Records, Columns: a.columns, OpaqueText: rows.OpaqueText}
 	b.opaqueText.Store(rows.OpaqueText)
 	a.records = a.append(a.records[:0], a.number, a.shape, &copied, func(i int) (uint32, int64) { return chunk, rows.FirstRow + int64(i) })
-	return b.sorter.add(a.records)
+	return b.sorter.Add(a.records)
 }
 
 // Held returns the memory that cannot be spilled.
@@ -84,13 +84,13 @@ func (b *builder) Held() int64 {
 func (b *builder) Write(ctx context.Context, w *invindex.Writer, renumber []uint32) error {
 	section := &Section{Definition: b.definition, index: b.number, opaqueText: b.opaqueText.Load()}
 	return section.write(ctx, w, b.shapes.shapes, func(yield func(record, error) bool) {
-		for r, err := range syncx.MergeCursors(b.sorter.cursors(), compareKeys) {
+		for r, err := range b.sorter.Sorted() {
 			if err == nil {
-				chunk := renumber[binary.LittleEndian.Uint32(r.chunk())]
+				chunk := renumber[binary.LittleEndian.Uint32(chunkOf(r))]
 				if chunk == invindex.Dropped {
 					continue
 				}
-				binary.LittleEndian.PutUint32(r.chunk(), chunk)
+				binary.LittleEndian.PutUint32(chunkOf(r), chunk)
 			}
 			if !yield(r, err) {
 				return
@@ -101,6 +101,5 @@ func (b *builder) Write(ctx context.Context, w *invindex.Writer, renumber []uint
 
 // Close frees the builder's memory and temporary file.
 func (b *builder) Close() {
-	b.sorter.disk.Close()
-	b.sorter.filling, b.sorter.spare = pile{}, pile{}
+	b.sorter.Close()
 }

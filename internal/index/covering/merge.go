@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/internal/base/extsort"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -22,7 +23,7 @@ func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, 
 		return err
 	}
 	var shapes shapeTable
-	cursors := make([]cursor, len(inputs))
+	cursors := make([]syncx.Cursor[record], len(inputs))
 	encoder := newEncoder(d)
 	opening, openCtx := errgroup.WithContext(ctx)
 	for i, input := range inputs {
@@ -40,7 +41,7 @@ func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, 
 		return err
 	}
 	section := &Section{Definition: d, index: def.Number, opaqueText: hasOpaqueText(inputs[0].Reader)}
-	return section.write(ctx, w, shapes.shapes, syncx.MergeCursors(cursors, compareKeys))
+	return section.write(ctx, w, shapes.shapes, syncx.MergeCursors(cursors, extsort.CompareKeys))
 }
 
 // A source gives one input's live rows as records.
@@ -89,6 +90,6 @@ func (s *source) next(ctx context.Context, e *encoder) (record, bool, error) {
 		}
 	}
 	r := record(s.records[s.at:])
-	s.at += r.size()
-	return r[:r.size()], true, nil
+	s.at += r.Size()
+	return r[:r.Size()], true, nil
 }

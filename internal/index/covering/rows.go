@@ -4,28 +4,22 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/chunkdex/chunkdex/internal/base/extsort"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/packed"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
-// A record is a row on its way to a row group. It lives only in memory and in
-// temporary files: two lengths, a key by which records are sorted, and cells.
-type record []byte
+// A record is a row on its way to a row group. It lives only in memory and in temporary
+// files. Its key begins with the shape and the bucket, and its body is the cells.
+type record = extsort.Record
 
-// recordHeader is the two lengths. The key that follows begins with the shape and the bucket.
-const recordHeader = 2 + 4
+func shapeNumberOf(r record) int  { return int(binary.BigEndian.Uint32(r.Key())) }
+func bucketNumberOf(r record) int { return int(binary.BigEndian.Uint16(r.Key()[4:])) }
 
-func (r record) keyEnd() int   { return recordHeader + int(binary.LittleEndian.Uint16(r)) }
-func (r record) size() int     { return int(binary.LittleEndian.Uint32(r[2:])) }
-func (r record) key() []byte   { return r[recordHeader:r.keyEnd()] }
-func (r record) cells() []byte { return r[r.keyEnd():r.size()] }
-func (r record) shape() int    { return int(binary.BigEndian.Uint32(r[recordHeader:])) }
-func (r record) bucket() int   { return int(binary.BigEndian.Uint16(r[recordHeader+4:])) }
-
-// chunk returns the first cell, which has a fixed width so that it can be renumbered.
-func (r record) chunk() []byte { return r[r.keyEnd():][:4] }
+// chunkOf returns the first cell, which has a fixed width so that it can be renumbered.
+func chunkOf(r record) []byte { return r.Body()[:4] }
 
 // An encoder turns batches into records. It is for one goroutine.
 type encoder struct {
@@ -51,12 +45,12 @@ func (e *encoder) append(dst []byte, number int, s *shape, b *value.Batch, origi
 			continue
 		}
 		start := len(dst)
-		dst = binary.BigEndian.AppendUint32(append(dst, make([]byte, recordHeader)...), uint32(number))
+		dst = binary.BigEndian.AppendUint32(extsort.Begin(dst), uint32(number))
 		dst = binary.BigEndian.AppendUint16(dst, uint16(e.bucketer.stored(i)))
 		if !e.definition.Unsorted {
 			dst = e.appendSortKeys(dst, i)
 		}
-		binary.LittleEndian.PutUint16(dst[start:], uint16(len(dst)-start-recordHeader))
+		record(dst[start:]).EndKey()
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint32(dst, chunk), uint64(row))
 		for c := range b.Columns {
 			dst = e.appendCell(dst, s.fields[originFields+c].storage, &b.Columns[c], i)
@@ -65,7 +59,7 @@ func (e *encoder) append(dst []byte, number int, s *shape, b *value.Batch, origi
 			e.scratch = appendMembers(e.scratch[:0], b.Records[i].Bytes(), e.copied)
 			dst = wire.AppendBytes(append(dst, 1), e.scratch)
 		}
-		binary.LittleEndian.PutUint32(dst[start+2:], uint32(len(dst)-start))
+		record(dst[start:]).End()
 	}
 	return dst
 }

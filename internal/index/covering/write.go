@@ -107,8 +107,8 @@ func cut(shapes []*shape, records iter.Seq2[record, error]) iter.Seq2[*draft, er
 				yield(nil, err)
 				return
 			}
-			sameBucket := g.rows > 0 && g.runs[len(g.runs)-1].bucket == r.bucket()
-			if g.rows > 0 && (g.shape != r.shape() || g.rows == maxGroupRows || len(g.cells) >= maxGroupBytes || !sameBucket && g.rows >= minGroupRows) {
+			sameBucket := g.rows > 0 && g.runs[len(g.runs)-1].bucket == bucketNumberOf(r)
+			if g.rows > 0 && (g.shape != shapeNumberOf(r) || g.rows == maxGroupRows || len(g.cells) >= maxGroupBytes || !sameBucket && g.rows >= minGroupRows) {
 				room := min(len(g.cells)+len(g.cells)/16, 2*maxGroupBytes)
 				if !yield(g, nil) {
 					return
@@ -116,9 +116,9 @@ func cut(shapes []*shape, records iter.Seq2[record, error]) iter.Seq2[*draft, er
 				g, sameBucket = &draft{cells: make([]byte, 0, room)}, false
 			}
 			if !sameBucket {
-				g.shape, g.fields, g.runs = r.shape(), shapes[r.shape()].fields, append(g.runs, run{bucket: r.bucket()})
+				g.shape, g.fields, g.runs = shapeNumberOf(r), shapes[shapeNumberOf(r)].fields, append(g.runs, run{bucket: bucketNumberOf(r)})
 			}
-			g.cells = append(g.cells, r.cells()...)
+			g.cells = append(g.cells, r.Body()...)
 			g.rows++
 			g.runs[len(g.runs)-1].rows++
 		}

@@ -1,8 +1,6 @@
 package ids
 
 import (
-	"slices"
-
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
@@ -90,36 +88,4 @@ func (m *Matcher) Places(b *value.Batch, row int, visit func(id int, path string
 			walk(column.Name, column.At(row))
 		}
 	}
-}
-
-// Spans returns the start and end of each stretch of text that shows a VALUE, in order and
-// apart. It is for highlighting, so it errs towards showing: in any letter case, and inside words.
-func (s *Set) Spans(text string) (spans [][2]int) {
-	// The folded text may have other lengths, so each of its bytes remembers where its letter began.
-	var folded []byte
-	var origins []int
-	for at, letter := range text {
-		folded = value.AppendCaseFold(folded, []byte(string(letter)))
-		for len(origins) < len(folded) {
-			origins = append(origins, at)
-		}
-	}
-	origins = append(origins, len(text))
-	add := func(start, end int) { spans = append(spans, [2]int{origins[start], origins[end]}) }
-	s.folded.substrings().each(folded, func(start, end, _ int) { add(start, end) })
-	for start, end := nextRun(folded, 0); start < end; start, end = nextRun(folded, end) {
-		if whole := max(end, compoundEnd(folded, start, end)); whole-start >= plainGUID && s.folded.tokens().appendToken(nil, folded[start:whole]) != nil {
-			add(start, whole) // a GUID in another spelling
-		}
-	}
-	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
-	var apart [][2]int
-	for _, span := range spans {
-		if last := len(apart) - 1; last >= 0 && span[0] <= apart[last][1] {
-			apart[last][1] = max(apart[last][1], span[1])
-		} else if span[0] < span[1] {
-			apart = append(apart, span)
-		}
-	}
-	return apart
 }
