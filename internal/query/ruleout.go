@@ -60,7 +60,7 @@ func (e *Engine) RuledOut(ctx context.Context, folder string, filter Filter) (fi
 
 // keptBy returns each segment's chunks that may match, or nil if the index can judge no part of the filter.
 func (state *ReadState) keptBy(ctx context.Context, filter Filter) (map[*invindex.Reader]*roaring.Bitmap, error) {
-	columns, err := state.Snapshot.Schema(ctx)
+	columns, err := state.Schema(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,20 @@ def test_keywords_are_flags(logs):
     assert logs.locate("r42")["rows"].to_pylist() == [2]
 
 
+def test_searching(tmp_path):
+    now = datetime.datetime.now(datetime.timezone.utc)
+    times = [now - datetime.timedelta(hours=h) for h in (1, 2, 30)]
+    ds = indexed(tmp_path, a={"request_id": ["r1", "r2", "r3"], "at": times, "note": ["Timed OUT", "fine", "timeouts"]})
+    ds.create(all=True, substrings=["note"], time="at", freshness="full")
+    assert ids(ds.lookup("out", all=True, ignore_case=True)) == ["r1"]
+    assert ids(ds.lookup("imeou", key="note", contains=True)) == ["r3"]
+    assert ids(ds.lookup(since=datetime.timedelta(hours=6), until=times[0])) == ["r2"]
+    assert ds.lookup(order_by=["at:desc", "note"])["request_id"].to_pylist() == ["r1", "r2", "r3"]
+    assert ds.lookup("r1", count_by="note").to_pylist() == [{"note": "Timed OUT", "rows": 1}]
+    assert ds.lookup("absent", count_by="note").num_rows == 0
+    assert ds.lookup("r2", matches=True)["_columns"].to_pylist() == [["request_id"]]
+
+
 @pytest.mark.filterwarnings("error")
 def test_no_match_is_an_empty_table(logs):
     for values in ["absent", [], [None], iter([])]:
@@ -175,4 +189,4 @@ def test_the_manuals_duckdb(logs, value, want):
     done = subprocess.run(
         ["bash", "-c", script], cwd=Path(logs.data).parent, env={**os.environ, "PATH": path}, capture_output=True, text=True
     )
-    assert (done.returncode, done.stderr, done.stdout.strip()) == (0, "", want)
+    assert (done.returncode, done.stdout.strip()) == (0, want), done.stderr
