@@ -33,8 +33,8 @@ type group struct {
 	values []byte // packed, of its first row
 }
 
-func newTally(by projection) *tally {
-	return &tally{by: by, groups: map[string]*group{}, spilled: extsort.Sorter{Memory: sortMemory}}
+func newTally(ctx context.Context, by projection) *tally {
+	return &tally{by: by, groups: map[string]*group{}, spilled: extsort.Sorter{Memory: query.SortMemory(ctx)}}
 }
 
 func (t *tally) add(m *query.Match) error {
@@ -75,7 +75,7 @@ func (t *tally) add(m *query.Match) error {
 			t.groups[key], t.held = g, t.held+len(key)+len(g.values)+groupOverhead
 		}
 	}
-	if t.held > sortMemory/2 {
+	if int64(t.held) > t.spilled.Memory/2 {
 		return t.spill()
 	}
 	return nil
@@ -145,19 +145,19 @@ func (r *Result) sendCounts(ctx context.Context, send func([]Row) error) error {
 	if err != nil {
 		return err
 	}
-	counts := newTally(by)
+	counts := newTally(ctx, by)
 	defer func() { counts.spilled.Close() }()
 	gathering := r.run(ctx, by.names, func(ctx context.Context, x *query.Execution) error {
 		return x.Gather(ctx, func(*query.Plan, *ordering.Top) func() query.Visitor {
 			counts.spilled.Close()
-			counts = newTally(by)
+			counts = newTally(ctx, by)
 			return func() query.Visitor { return counts.add }
 		})
 	})
 	if gathering != nil && !errors.As(gathering, new(*IncompleteError)) {
 		return gathering
 	}
-	sorter := newRowSorter()
+	sorter := newRowSorter(ctx)
 	defer sorter.Close()
 	var key, record []byte
 	err = counts.each(func(values []value.Value) (err error) {

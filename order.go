@@ -16,9 +16,6 @@ import (
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
-// sortMemory is what one sort holds before it spills to a temporary file.
-const sortMemory = 48 << 20
-
 // originBytes end each key of a rowSorter: a file's number and a row's. So rows that tie keep their order within a file.
 const originBytes = 4 + 8
 
@@ -30,8 +27,8 @@ type rowSorter struct {
 	numbers map[Origin]uint32
 }
 
-func newRowSorter() *rowSorter {
-	return &rowSorter{Sorter: extsort.Sorter{Memory: sortMemory}, numbers: map[Origin]uint32{}}
+func newRowSorter(ctx context.Context) *rowSorter {
+	return &rowSorter{Sorter: extsort.Sorter{Memory: query.SortMemory(ctx)}, numbers: map[Origin]uint32{}}
 }
 
 // appendRecord appends what Add takes for a row.
@@ -87,12 +84,12 @@ func appendSortKey(dst []byte, order []ordering.Column, cell func(column int) va
 }
 
 func (r *Result) sendSorted(ctx context.Context, send func([]Row) error) error {
-	sorter := newRowSorter()
+	sorter := newRowSorter(ctx)
 	defer func() { sorter.Close() }()
 	err := r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
 		return x.Gather(ctx, func(p *query.Plan, top *ordering.Top) func() query.Visitor {
 			sorter.Close()
-			sorter = newRowSorter()
+			sorter = newRowSorter(ctx)
 			return func() query.Visitor { return sortingVisitor(sorter, r.newRowMaker(x), p.Order, top) }
 		})
 	})

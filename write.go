@@ -64,7 +64,7 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 			return rows, err
 		}
 		if o.Origin {
-			row.value = originFields.addTo(row.value, value.OfText(row.origin.File), value.OfText(row.origin.Version), value.OfInt(row.origin.Row))
+			row.value = row.withOrigin()
 		}
 		if err := out.Write(row.value); err != nil {
 			return rows, err

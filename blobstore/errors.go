@@ -2,7 +2,7 @@ package blobstore
 
 import (
 	"errors"
-	"fmt"
+	"io/fs"
 )
 
 // Errors to test for with [errors.Is]. Each comes wrapped with the object's URL.
@@ -28,10 +28,10 @@ var (
 
 var errNoName = errors.New("the object's name is empty")
 
-// fail names the operation and the object in err, which may be nil.
+// fail names the operation and the object in err, which may be nil. Its type tells the store's faults from a caller's.
 func (s *Store) fail(op, name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %s: %w", op, s.URL(name), err)
+	return &fs.PathError{Op: op, Path: s.URL(name), Err: err}
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
-	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/source"
@@ -156,9 +155,7 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 	defer background.Wait()
 	defer cancel()
 	began, guess := time.Now(), e.Log.Last()
-	current := syncx.Once(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
-	changes := syncx.Once(func() (*Changes, error) { return e.list(ctx, f, current) })
-	background.Go(func() { _, _ = changes() })
+	current, changes := e.startListing(ctx, f, &background)
 	newState := func(s *dataset.Snapshot) *ReadState {
 		return &ReadState{Snapshot: s, Dataset: e.Dataset, Freshness: f, began: began, warm: warm, changes: func() (*Changes, error) {
 			if now, err := current(); err == nil && now.Manifest != s.Manifest {

@@ -162,7 +162,7 @@ func (s *Session) checkInputs(ctx context.Context, v *storedView) error {
 		if len(t.problems) > 0 {
 			return errors.New("it would lack rows, so it was not stored")
 		}
-		now, err := (&query.Engine{Dataset: t.dataset}).State(ctx, query.Freshness{})
+		now, err := (&query.Engine{Dataset: t.dataset}).State(ctx, query.Freshness{Mode: query.Full})
 		if err != nil {
 			return err
 		}

@@ -53,7 +53,7 @@ func (t *table) report(problems []dataset.Problem) {
 // Beside that it fetches what a statement, unless empty, is likely to need.
 func (t *table) look(ctx context.Context, statement string) error {
 	engine := &query.Engine{Dataset: t.dataset}
-	err := engine.With(ctx, query.Freshness{WithoutIndex: true, NoIndexes: t.noIndexes}, func(attempt context.Context, v *query.ReadState) (err error) {
+	err := engine.With(ctx, query.Freshness{Mode: query.Full, WithoutIndex: true, NoIndexes: t.noIndexes}, func(attempt context.Context, v *query.ReadState) (err error) {
 		if statement != "" && !t.noIndexes {
 			t.fetchAhead(ctx, v, statement)
 		}

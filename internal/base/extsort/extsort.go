@@ -126,6 +126,7 @@ func (s *Sorter) Add(records []byte) error {
 	defer s.spillMu.Unlock()
 	s.spare, s.filling = s.filling, pile{s.spare.records[:0], s.spare.ranks[:0]}
 	s.mu.Unlock()
+	s.disk.Memory = int(min(s.Memory/2, 8<<20))
 	next := s.spare.sorted()
 	for r, ok, _ := next(); ok; r, ok, _ = next() {
 		s.disk.Append(r)
