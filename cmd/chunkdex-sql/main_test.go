@@ -40,6 +40,7 @@ func TestCommand(t *testing.T) {
 		{"-- a comment\nFROM t WHERE n = 9", "--format csv", 0, "id,n\n", ""},
 		{"SELECT 1 AS a; SELECT 2 AS b", "", 0, "{\"a\":1}\n{\"b\":2}\n", ""},
 		{"-", "", 0, `{"piped":2}`, ""},
+		{`SELECT '"ann"'::JSON AS j`, "--format csv", 0, "j\nann\n", ""},
 		{"FROM t WHERE id = '008'", "--explain --index apart", 0, "key:id: used", ""},
 		{"FROM t WHERE id = '008'", "--explain --index T=apart --table u=u", 0, "key:id: used", ""},
 		{"FROM t", "--index apart --table u=u", 2, "", "write --index NAME=URL"},

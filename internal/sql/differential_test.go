@@ -103,7 +103,7 @@ func (p *person) condition(depth int) string {
 	case choice == 1:
 		return fmt.Sprintf("%s IS %sNULL", column, not)
 	case choice == 2:
-		return fmt.Sprintf("%s %sLIKE '%s'", column, not, p.pick("bob", "bob%", "%bob%", "_ob", "%1%", "2023-07-10%", "%", "t%"))
+		return fmt.Sprintf("%s %s%s '%s'", column, not, p.pick("LIKE", "LIKE", "ILIKE"), p.pick("bob", "bob%", "%bob%", "_ob", "%1%", "2023-07-10%", "%", "t%"))
 	case choice < 5:
 		return fmt.Sprintf("%s %sIN (%s, %s)", column, not, literal(), literal())
 	case choice == 5:

@@ -59,8 +59,8 @@ func (s *Session) expand(ctx context.Context, q *syntax.Query, text string) (*sy
 		original = q.Clone()
 	}
 	expanded, err := s.expandMembers(ctx, q, text)
-	if err == nil && slices.ContainsFunc(origins, func(o *origin) bool { return syntax.Mentions(text, o.Name) }) && !s.binds(ctx, expanded) {
-		// Any other column of such a name comes first.
+	if err == nil && slices.ContainsFunc(origins, func(o *origin) bool { return syntax.Mentions(text, o.Name) }) && (s.began || !s.binds(ctx, expanded)) {
+		// Any other column of such a name comes first, unless finding that out could end a transaction.
 		q = original.Clone()
 		expanded, err = s.expandOrigins(ctx, q)
 	}
@@ -134,9 +134,13 @@ func (s *Session) expandMembers(ctx context.Context, q *syntax.Query, text strin
 		if holder.Kind != value.JSON && (holder.Kind != value.Text || typed == len(m.Path)) || typed == len(m.Path) && !m.BesideText {
 			continue
 		}
-		function, typeName, err := s.typeOfMember(ctx, t, strings.Join(append([]string{c.stored}, m.Path...), "."), m.BesideText)
+		path := strings.Join(append([]string{c.stored}, m.Path...), ".")
+		function, typeName, err := s.typeOfMember(ctx, t, path, m.BesideText)
 		if err != nil {
 			return "", err
+		}
+		if m.Guessed && slices.ContainsFunc(s.tables, func(other *table) bool { return other != t && other.syntax != nil && other.mayHave(c.stored) }) {
+			typeName = "" // which another table's values might not fit
 		}
 		changes = append(changes, func() { m.Take(typed, function, typeName) })
 	}
@@ -155,9 +159,8 @@ func (s *Session) expandMembers(ctx context.Context, q *syntax.Query, text strin
 // typeOfMember returns the function that takes a member, and any type that its result is cast to.
 func (s *Session) typeOfMember(ctx context.Context, t *table, path string, besideText bool) (function, typeName string, err error) {
 	kinds, certain := t.kindsAt(path)
-	_, possible := t.found.Find(path)
 	switch {
-	case !possible && (t.state.Settings.Rules > 0 || !t.found.PassesText(path)):
+	case !t.mayHave(path) && (t.state.Settings.Rules > 0 || !t.found.PassesText(path)):
 		s.warn("no file of %s is known to have the member %q", t.name, path)
 	case !certain:
 	case kinds>>value.JSON != 0 && !besideText:
@@ -176,6 +179,11 @@ func (s *Session) typeOfMember(ctx context.Context, t *table, path string, besid
 		}
 	}
 	return syntax.MemberText, typeName, nil
+}
+
+func (t *table) mayHave(path string) bool {
+	_, possible := t.found.Find(path)
+	return possible
 }
 
 // kindsAt returns what the members that the table's schema lists under a path hold, and whether it lists any.

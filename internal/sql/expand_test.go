@@ -38,11 +38,16 @@ func TestMembersOfJSON(t *testing.T) {
 			"SELECT u['name'], (u).home.city, upper(u.name) FROM t WHERE u.id = 1152921504606846977 ORDER BY log.n",
 			"SELECT h.city, name FROM (SELECT u.home AS h, u.name FROM t) WHERE name LIKE 'u19%'",
 			"WITH x AS (FROM t) SELECT a.i, b.i AS j FROM x a JOIN x b ON a.u.name = 'u' || b.log.n",
+			"SELECT u.name, x.log.id FROM (FROM t UNION ALL FROM t) x WHERE u.home.city = 'c3'",
+			"SELECT u.name.upper() AS n FROM (SELECT i FROM t) a RIGHT JOIN t b USING (i) WHERE b.u.name = 'u37'",
+			"SELECT u.name, list_filter(['u0'], lambda x: x = u.name) AS same FROM (SELECT * EXCLUDE (i) FROM t)",
+			"SELECT u.name FROM (SELECT {'name': i} AS u FROM t)",
 			"SELECT column_name, column_type FROM (DESCRIBE SELECT u.name, u.id FROM t)",
 		} {
 			l.agree(query, s)
 		}
 		says(t, l.rows(s, "SELECT u.home, u.tags, u.tags[0] FROM t WHERE i = 0"), `[{"city":"c0"},["a"],"a"]`)
+		says(t, l.rows(s, "CREATE VIEW names AS SELECT i, u.name FROM t; SELECT i FROM names WHERE name = 'u37'"), "[1]")
 		l.index("t", chunkdex.Definition{Keys: []string{"u.name", "log.id"}})
 	}
 	l.reads(map[string]int{
@@ -61,12 +66,15 @@ func TestMembersThatSurprise(t *testing.T) {
 	l := newLake(t)
 	l.write("t/a.jsonl", `{"i":1,"u":"bob","items":[{"id":"a"},{"id":"b"}],"o":{"x":1}}`+"\n"+`{"i":2,"u":{"name":"ann"},"o":{"x":"n/a"}}`+"\n")
 	for query, want := range map[string][2]string{
-		"SELECT i FROM t WHERE u = 'bob'":             {"[1]", "holds lists or objects"},
-		"SELECT i FROM t WHERE u LIKE 'bob'":          {"", `"u" is JSON`},
-		"SELECT i FROM t WHERE items.id = 'b'":        {"", `"id" has several values`},
-		"SELECT u.nmae FROM t":                        {"[null] [null]", `the member "u.nmae"`},
-		"SELECT o.x FROM t":                           {`["1"] ["n/a"]`, ""},
-		"SELECT i FROM t WHERE i = 1 AND o.x + 1 = 2": {"No function matches", ""},
+		"SELECT i FROM t WHERE u = 'bob'":               {"[1]", "holds lists or objects"},
+		"SELECT i FROM t WHERE u LIKE 'bob'":            {"", `"u" is JSON`},
+		"SELECT i FROM t WHERE items.id = 'b'":          {"", `"id" has several values`},
+		`SELECT i FROM t WHERE u.name = '"ann"'`:        {"", "without JSON's quotes"},
+		"SELECT i FROM t WHERE u.name->>'$' = 'ann'":    {"[2]", ""},
+		"BEGIN; SELECT u.name, _row FROM t WHERE i = 2": {`["ann",1]`, ""},
+		"SELECT u.nmae FROM t":                          {"[null] [null]", `the member "u.nmae"`},
+		"SELECT o.x FROM t":                             {`["1"] ["n/a"]`, ""},
+		"SELECT i FROM t WHERE i = 1 AND o.x + 1 = 2":   {"No function matches", ""},
 	} {
 		var notices string
 		result, err := l.try(l.session(Options{Notice: func(text string) { notices += text }}), query)

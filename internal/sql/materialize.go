@@ -72,7 +72,7 @@ func (s *Session) definitionOf(ctx context.Context, text string) (string, error)
 	}
 	q, err := syntax.Parse(ctx, s.db, text)
 	if err != nil || !q.Faithful(ctx) {
-		return text, err
+		return text, nil //nolint:nilerr // whoever is given the text refuses it, if need be
 	}
 	return s.expandMembers(ctx, q, text)
 }

@@ -87,6 +87,8 @@ func (s *subject) doubtOfString(seen *value.Type, text string, ordered bool) str
 	_, isWhole := number.Int64()
 	untyped := s.kinds&textKinds != 0 && len(s.rest) == 0
 	switch {
+	case seen.Kind == value.Text && s.partial && len(text) > 1 && text[0] == '"' && text[len(text)-1] == '"':
+		return "is text without JSON's quotes, so leave them out of the value too"
 	case seen.Kind == value.Text && asTime == cell.Yes:
 		return "is VARCHAR, so it is compared with a time letter by letter; to compare times, cast it to TIMESTAMPTZ"
 	case seen.Kind == value.Text && ordered && isNumber:

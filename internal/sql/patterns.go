@@ -25,11 +25,15 @@ var around = map[string][2]string{
 	"contains": {"%", "%"}, "starts_with": {"", "%"}, "prefix": {"", "%"}, "^@": {"", "%"}, "ends_with": {"%", ""}, "suffix": {"%", ""},
 }
 
+func arePlainText(operands []*operand) bool {
+	return !slices.ContainsFunc(operands, func(o *operand) bool {
+		return o.Value.Kind() != value.Text || duck.Printed(o.Type) || !isVerbatim(o.Value)
+	})
+}
+
 // patternOf returns the pattern, with escapes, that a function's arguments amount to.
 func patternOf(function string, arguments []*operand) (pattern string, ok bool) {
-	if slices.ContainsFunc(arguments, func(o *operand) bool {
-		return o.Value.Kind() != value.Text || duck.Printed(o.Type) || !isVerbatim(o.Value)
-	}) {
+	if !arePlainText(arguments) {
 		return "", false
 	}
 	text := arguments[0].Value.String()
@@ -56,9 +60,9 @@ func patternOf(function string, arguments []*operand) (pattern string, ok bool) 
 	return b.String(), !escaped && mark != "%" && mark != "_" && !strings.ContainsFunc(mark, unicode.IsLetter)
 }
 
-// like returns path LIKE pattern, for a pattern with escapes.
-func like(path, pattern string) *predicate.Expr {
-	e := predicate.Like(path, pattern)
+// like returns what a constructor such as predicate.Like does, for a pattern with escapes.
+func like(build func(column, pattern string) *predicate.Expr, path, pattern string) *predicate.Expr {
+	e := build(path, pattern)
 	if strings.Contains(pattern, escape) {
 		e, _ = predicate.Parse(e.String() + " ESCAPE " + duck.Text(escape)) // what it prints, it parses
 	}
@@ -71,13 +75,19 @@ func (tr *translation) call(s subject, test *syntax.Test) outcome {
 		return tr.element(s, test)
 	}
 	_, isPattern := around[test.Function]
-	isPattern = isPattern || test.Function == "~~" || test.Function == "like_escape"
+	ignoresCase := test.Function == "~~*" || test.Function == "ilike_escape"
+	isPattern = isPattern || ignoresCase || test.Function == "~~" || test.Function == "like_escape"
 	if !isPattern && test.Function != hasToken {
-		return refused(unknownStep(syntax.Step{Name: strings.Replace(test.Function, "~~*", "ilike", 1)}))
+		return refused(unknownStep(syntax.Step{Name: test.Function}))
+	}
+	var blind caseBlindness
+	if isPattern {
+		blind = s.passCaseChanges()
 	}
 	if len(s.rest) > 0 {
 		return refused(unknownStep(s.rest[0]))
 	}
+	blind.lower = blind.lower || ignoresCase
 	var arguments []*operand
 	for _, c := range test.Constants {
 		arguments = append(arguments, tr.operand(c, subject{Type: textType}))
@@ -87,10 +97,14 @@ func (tr *translation) call(s subject, test *syntax.Test) outcome {
 	}
 	return func() (*predicate.Expr, string) {
 		pattern, ok := patternOf(test.Function, arguments)
-		if !ok {
+		switch {
+		case !ok:
 			return nil, "its pattern is not plain text"
+		case blind.lower || blind.upper:
+			s.partial = true // folding also joins letters that DuckDB tells apart, such as ς and σ
+			return s.matching(blind.like(s.path, pattern), test.Negated)
 		}
-		return s.matching(like(s.path, pattern), test.Negated)
+		return s.matching(like(predicate.Like, s.path, pattern), test.Negated)
 	}
 }
 
@@ -116,11 +130,6 @@ func (s *subject) passesAny(e *predicate.Expr, texts ...value.Value) bool {
 	keep := slices.Repeat([]bool{true}, len(texts))
 	err := predicate.NewFilter(e).Apply(&value.Batch{Rows: len(texts), Columns: []value.Vector{{Name: s.path, Type: textType, Values: texts}}}, keep)
 	return err != nil || slices.Contains(keep, true)
-}
-
-// reshapedText translates a comparison of a function of text.
-func (tr *translation) reshapedText(s subject, _ *syntax.Test) outcome {
-	return refused(unknownStep(s.rest[0]))
 }
 
 // element translates a test of whether a list has an element. A predicate looks at each element by itself.

@@ -165,7 +165,7 @@ func (tr *translation) leaf(t *table, test *syntax.Test) outcome {
 	case texts > 0 && texts < len(test.Constants) && (s.Kind != value.Text || len(s.rest) > 0):
 		return refused("among its other constants, a string takes their type and not the column's")
 	case len(s.rest) > 0 && s.Kind == value.Text:
-		return tr.reshapedText(s, test)
+		return tr.recased(s, test)
 	case len(s.rest) > 0:
 		return tr.period(s, test)
 	case s.Kind.Nested():

@@ -53,6 +53,7 @@ type Session struct {
 	tables []*table
 	// altered is why queries can no longer be rewritten, if an earlier statement has changed what they mean.
 	altered  string
+	began    bool // a transaction
 	building bool // a view
 	parsed   map[string]*parsedView
 	pipes    map[string]string // where what each held is saved
@@ -166,7 +167,7 @@ func (s *Session) statement(ctx context.Context, text string, out *result) error
 	case syntax.Install:
 		return errors.New("chunkdex downloads no extension; parquet, json and icu are built in, and tables are read from S3 and GCS without one")
 	case syntax.Begin:
-		s.altered = "an earlier statement began a transaction"
+		s.began, s.altered = true, "an earlier statement began a transaction"
 	case syntax.DropPlainView:
 		if err := s.open(ctx, s.tables); err != nil {
 			return err
@@ -182,8 +183,17 @@ func (s *Session) statement(ctx context.Context, text string, out *result) error
 		out.names = names
 		return s.db.Query(ctx, sql, out)
 	}
-	if command.Verb == syntax.Copy || command.Verb == syntax.Store {
+	switch command.Verb {
+	case syntax.Copy, syntax.Store:
 		return s.save(ctx, command, run)
+	case syntax.CreatePlainView:
+		return s.other(ctx, func() error {
+			definition, err := s.definitionOf(ctx, command.Query)
+			if err != nil {
+				return err
+			}
+			return s.unchanged(ctx, command.Before+definition, notSelect, run)
+		})
 	}
 	q, err := syntax.Parse(ctx, s.db, text)
 	if err != nil {

@@ -137,8 +137,11 @@ func (s *Session) register(ctx context.Context, t *table) error {
 		if t.syntax.Columns = append(t.syntax.Columns, c.Name); c.Type.Kind.Nested() {
 			t.syntax.Nested = append(t.syntax.Nested, i)
 		}
+		if c.Type.Kind == value.JSON || c.Type.Kind == value.Text && c.hasMembers {
+			t.syntax.WithMembers = append(t.syntax.WithMembers, i)
+		}
 	}
-	traced := &syntax.Table{Name: t.name, Columns: slices.Clone(t.syntax.Columns), Nested: t.syntax.Nested}
+	traced := &syntax.Table{Name: t.name, Columns: slices.Clone(t.syntax.Columns), Nested: t.syntax.Nested, WithMembers: t.syntax.WithMembers}
 	for _, o := range origins {
 		if !slices.ContainsFunc(t.syntax.Columns, func(name string) bool { return syntax.SameName(name, o.Name) }) {
 			t.columns = append(t.columns, &column{Field: o.Field, origin: o})

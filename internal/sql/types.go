@@ -24,10 +24,11 @@ type column struct {
 	stored string
 	twin   bool // some file has another column whose name differs only in case or spaces
 	// What the files hold.
-	kinds    value.Kinds
-	declared []*value.Type
-	quoted   bool    // JSON strings
-	origin   *origin // if no file holds it
+	kinds      value.Kinds
+	declared   []*value.Type
+	quoted     bool // JSON strings
+	hasMembers bool
+	origin     *origin // if no file holds it
 }
 
 const maxDigits = 38
@@ -69,6 +70,7 @@ func columnsOf(found *query.Columns, coarse map[string]bool) (columns []*column)
 
 func (c *column) add(stored *schema.Column) {
 	c.kinds, c.declared = c.kinds|stored.Kinds, append(c.declared, stored.Types...)
+	c.hasMembers = c.hasMembers || len(stored.Children) > 0
 	c.quoted = c.quoted || stored.Kinds.Has(value.Cell) && len(stored.Types) == 0
 }
 

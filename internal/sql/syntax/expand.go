@@ -21,6 +21,8 @@ type Member struct {
 	Path   []string
 	// BesideText says that it is compared with a string that is not JSON.
 	BesideText bool
+	// Guessed says that it is known only by its name, and may be of any table with such a column.
+	Guessed bool
 
 	node      node
 	reference []string // the names that lead to Path's start, or into it
@@ -42,7 +44,7 @@ func (q *Query) bodies() []*Query {
 // Members returns the places where the query takes members of the tables' columns.
 func (q *Query) Members(catalog Catalog) (members []*Member) {
 	for _, body := range q.bodies() {
-		body.Analyze(catalog)
+		guesses := body.Analyze(catalog).columnsWithMembers()
 		besideText, items, taken := map[any]bool{}, map[any]bool{}, false
 		for n := range body.root.walk(func(node) bool { return !taken }) {
 			for _, item := range n.nodes("select_list") {
@@ -53,8 +55,11 @@ func (q *Query) Members(catalog Catalog) (members []*Member) {
 					besideText[operand.identity()] = true
 				}
 			}
-			m := memberAt(n)
-			if taken = m != nil; taken && (m.own > 0 || besideText[n.identity()]) {
+			if isMethod(n) {
+				guesses.uncoverSubject(n)
+			}
+			m := guesses.memberAt(n)
+			if taken = m != nil || unquotes(n); m != nil && (m.own > 0 || besideText[n.identity()]) {
 				m.BesideText, m.isItem = besideText[n.identity()], items[n.identity()]
 				members = append(members, m)
 			}
@@ -76,11 +81,60 @@ func isPlainText(n node) bool {
 	return isString && !json.Valid([]byte(text))
 }
 
+// unquotes reports whether an expression is u.name ->> '$', which takes the text from DuckDB's own member.
+func unquotes(n node) bool {
+	step, _ := stepOf(n)
+	path, _ := step.Text()
+	return step.Name == "->>" && path == "$"
+}
+
+// guesses holds, by folded name, the columns that a reference is taken to mean where it
+// cannot be followed, as through a UNION. The functions take a member of any type, so little hangs on it.
+type guesses map[string]origin
+
+// columnsWithMembers returns the scans' columns that hold JSON, by the names that can mean nothing else.
+func (a *Analysis) columnsWithMembers() guesses {
+	g := guesses{}
+	for _, s := range a.Scans {
+		for _, column := range s.Table.WithMembers {
+			g[fold(s.Table.Columns[column])] = origin{scan: s, column: column}
+		}
+	}
+	for n := range a.query.root.all() {
+		if r, _ := n[note].(*relation); r != nil && r.foreign || n.text("type") == "TABLE_FUNCTION" && !generators[n.child("function").function()] {
+			return nil
+		}
+		delete(g, fold(n.text("alias")))
+		delete(g, fold(n.text("table_name")))
+	}
+	return g
+}
+
+// guess returns the member that some names lead to, or nil.
+func (g guesses) guess(n node, names []string) *Member {
+	for i := range min(len(names)-1, 2) {
+		if o, has := g[fold(names[i])]; has {
+			return &Member{Table: o.scan.Table, Column: o.column, Path: slices.Clone(names[i+1:]), Guessed: true, node: n, reference: names[:i+1], own: len(names) - i - 1}
+		}
+	}
+	return nil
+}
+
+// uncoverSubject turns a call such as u.name.lower() into lower(u.name).
+func (g guesses) uncoverSubject(method node) {
+	path := method.child("qualified_name").texts("path")
+	if len(path) == 0 || g.guess(nil, path[:len(path)-1]) == nil {
+		return
+	}
+	method["arguments"] = append(listOf(node{"name": "", "expression": columnRef(path[:len(path)-1]...)}), method.list("arguments")...)
+	method["catalog"], method["schema"], method["qualified_name"] = "", "", node{"path": listOf(path[len(path)-1])}
+}
+
 // memberAt returns nil unless an expression is a table's column, or a member of one.
-func memberAt(n node) *Member {
+func (g guesses) memberAt(n node) *Member {
 	if step, is := stepOf(n); is && n.is("OPERATOR") {
 		name, isText := step.Text()
-		m := memberAt(step.input)
+		m := g.memberAt(step.input)
 		if m == nil || !isText {
 			return nil
 		}
@@ -89,7 +143,7 @@ func memberAt(n node) *Member {
 	}
 	o := originOf(n)
 	if o.scan == nil {
-		return nil
+		return g.guess(n, n.texts("column_names"))
 	}
 	names, own := n.texts("column_names"), len(bindingOf(n).members)
 	return &Member{Table: o.scan.Table, Column: o.column, Path: slices.Clone(o.members), node: n, reference: names[:len(names)-own], own: own}

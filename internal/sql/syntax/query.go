@@ -91,6 +91,7 @@ func spelling(n node) string {
 			delete(inner, "qualified_name")
 		}
 		delete(inner, "is_implicit")
+		delete(inner, "is_operator") // LIKE with ESCAPE is printed as a call
 		// VALUES is printed inside a subquery that it did not have.
 		if values := inner.child("subquery").child("node").child("from_table"); values.text("type") == "EXPRESSION_LIST" && wrapsValues(inner, values) {
 			inner.become(values)

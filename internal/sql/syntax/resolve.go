@@ -9,9 +9,10 @@ import (
 
 // A Table is one of the tables that chunkdex supplies.
 type Table struct {
-	Name    string
-	Columns []string
-	Nested  []int // the columns that are not scalars
+	Name        string
+	Columns     []string
+	Nested      []int // the columns that are not scalars
+	WithMembers []int // the columns of JSON, and of text that holds it
 	// Traced is the table with more columns, which say where each row lies. Those last Hidden ones are no part of *.
 	Traced *Table
 	Hidden int

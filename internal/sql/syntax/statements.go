@@ -132,6 +132,7 @@ const (
 	DropView
 	Install
 	Begin // a transaction
+	CreatePlainView
 	DropPlainView
 	Copy  // of a query
 	Store // a query's rows in a table, by CREATE TABLE AS or INSERT
@@ -209,18 +210,22 @@ func CommandOf(statement string) (c Command, err error) {
 		if w.skipTo(")") {
 			c = Command{Verb: Copy, Before: statement[:start], Query: statement[start:w.at], After: statement[w.at:]}
 		}
-	case w.takeCreateTable() && w.skipTo("as") && w.take("as"), w.take("insert") && w.skipTo("select", "from", "with"):
+	case w.takeCreate("view") && w.skipTo("as") && w.take("as"):
+		c = Command{Verb: CreatePlainView, Before: statement[:w.at] + " ", Query: w.rest()}
+	case w.takeCreate("table") && w.skipTo("as") && w.take("as"), w.take("insert") && w.skipTo("select", "from", "with"):
 		c = Command{Verb: Store, Before: statement[:w.at] + " ", Query: w.rest()}
 	}
 	return c, err
 }
 
-func (w *words) takeCreateTable() bool {
-	if !w.take("create") {
+// takeCreate passes over the words that create a kind of object, if they come next.
+func (w *words) takeCreate(kind string) bool {
+	ahead := *w
+	if !ahead.take("create", "or", "replace") && !ahead.take("create") || !ahead.take(kind) && !ahead.take("temp", kind) && !ahead.take("temporary", kind) {
 		return false
 	}
-	w.take("or", "replace")
-	return w.take("table") || w.take("temp", "table") || w.take("temporary", "table")
+	*w = ahead
+	return true
 }
 
 // skipTo stops before the first of some words that lies outside further parentheses.

@@ -66,7 +66,7 @@ func TestCommandOf(t *testing.T) {
 		"drop materialized view if exists v":                            {Verb: DropView, Name: "v", Lenient: true},
 		"force install x":                                               {Verb: Install},
 		"update extensions set a = 1":                                   {},
-		"create view v as select 1":                                     {},
+		"create view v as select 1":                                     {Verb: CreatePlainView, Before: "create view v as ", Query: "select 1"},
 	} {
 		if got, err := CommandOf(statement); got != want || err != nil {
 			t.Errorf("%s: got %+v, %v", statement, got, err)
