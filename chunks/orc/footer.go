@@ -3,6 +3,7 @@ package orc
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -161,7 +162,7 @@ func parseFooter(message []byte, c codec, contentEnd int64) (*footer, error) {
 }
 
 func parseType(p *protoParser, message []byte, id int) node {
-	var n node
+	n := node{fieldID: -1}
 	previous := uint64(id)
 	for f := range p.fields(message) {
 		switch f.id {
@@ -187,6 +188,9 @@ func parseType(p *protoParser, message []byte, id int) node {
 				pair[int(part.id)] = string(part.bytes)
 			}
 			n.uuid = n.uuid || pair[1] == "iceberg.binary-type" && pair[2] == "UUID"
+			if id, err := strconv.ParseInt(pair[2], 10, 32); err == nil && pair[1] == "iceberg.id" {
+				n.fieldID = int32(id)
+			}
 		}
 	}
 	return n

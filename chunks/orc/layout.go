@@ -71,6 +71,7 @@ type node struct {
 	names            []string // of a struct's children
 	precision, scale int64
 	uuid             bool
+	fieldID          int32 // Iceberg's, or -1; it is not stored
 
 	// Set by link.
 	id, end  int // the node and all below it are nodes[id:end]
@@ -145,6 +146,18 @@ func (n *node) setType() error {
 		n.typ.Fields = append(n.typ.Fields, value.Field{Name: name, Type: n.children[i].typ})
 	}
 	return nil
+}
+
+// relabel renames the fields of a linked layout's structs.
+func (l *layout) relabel(label func(name string, id int32, top bool) string) {
+	for i := range l.nodes {
+		if n := &l.nodes[i]; n.kind == kindStruct {
+			for place, child := range n.children {
+				n.names[place] = label(n.names[place], child.fieldID, i == 0)
+				n.typ.Fields[place].Name = n.names[place]
+			}
+		}
+	}
 }
 
 // A namedNode is a top-level column.

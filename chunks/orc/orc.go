@@ -29,7 +29,15 @@ const (
 
 const magic = "ORC"
 
-type format struct{}
+type format struct {
+	label func(name string, id int32, top bool) string // may be nil
+}
+
+// Labelled returns the format with each field of a struct named as label says.
+// id is the one that Iceberg gave it, or -1.
+func (format) Labelled(label func(name string, id int32, top bool) string) chunks.Format {
+	return format{label}
+}
 
 func (format) Name() string { return "orc" }
 

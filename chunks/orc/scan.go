@@ -25,10 +25,13 @@ type scan struct {
 	row        int64 // the next one
 }
 
-func (format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
+func (o format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
 	ft, err := readFooter(ctx, f)
 	if err != nil {
 		return err
+	}
+	if o.label != nil {
+		ft.layout.relabel(o.label)
 	}
 	s := scan{
 		file: f, sink: sink, footer: ft, chosen: ft.layout.choose(columns),

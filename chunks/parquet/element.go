@@ -11,6 +11,7 @@ import (
 // An element is one entry of a schema, which lists its tree depth first.
 type element struct {
 	name       string
+	id         int32 // the field id, or -1; it is not stored
 	repetition format.FieldRepetitionType
 	children   int64
 	physical   format.Type // or noType
@@ -67,7 +68,7 @@ var convertedTypes = map[deprecated.ConvertedType]annotation{
 }
 
 func parseElement(t *thriftReader, of thrift.Field) element {
-	e := element{physical: noType}
+	e := element{physical: noType, id: -1}
 	var converted annotation
 	var precision, scale int64
 	for f := range t.fields(of) {
@@ -88,6 +89,8 @@ func parseElement(t *thriftReader, of thrift.Field) element {
 			scale = t.int(f)
 		case 8:
 			precision = t.int(f)
+		case 9:
+			e.id = int32(t.int(f))
 		case 10:
 			e.annotation = parseLogicalType(t, f)
 		}

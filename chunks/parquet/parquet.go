@@ -34,7 +34,14 @@ const (
 	encryptedMagic = "PARE"
 )
 
-type parquetFormat struct{}
+type parquetFormat struct {
+	label func(name string, id int32, top bool) string // may be nil
+}
+
+// Labelled returns the format with each field named as label says. id is -1 if it has none.
+func (parquetFormat) Labelled(label func(name string, id int32, top bool) string) chunks.Format {
+	return parquetFormat{label}
+}
 
 func (parquetFormat) Name() string { return "parquet" }
 

@@ -18,12 +18,16 @@ type scan struct {
 	nextRow   int64
 }
 
-func (parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
+func (p parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
 	foot, err := readFooter(ctx, f)
 	if err != nil {
 		return err
 	}
 	schema, err := newSchema(foot.elements)
+	if err == nil && p.label != nil {
+		schema.root.relabel(p.label)
+		schema, err = newSchema(foot.elements)
+	}
 	if err != nil {
 		return chunks.Faultf("the Parquet schema cannot be read: %v", err)
 	}

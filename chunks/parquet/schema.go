@@ -11,6 +11,7 @@ import (
 
 // A schema tells how a file's leaf columns make up its rows.
 type schema struct {
+	root    *node
 	columns []column
 	leaves  []*node
 }
@@ -47,7 +48,8 @@ func newSchema(elements []element) (*schema, error) {
 	if len(elements) == 0 {
 		return nil, errors.New("it is empty")
 	}
-	s, root := new(schema), &node{element: &elements[0]}
+	root := &node{element: &elements[0]}
+	s := &schema{root: root}
 	rest, err := s.addFields(root, elements[1:], 1)
 	if err != nil {
 		return nil, err
@@ -106,6 +108,22 @@ func (s *schema) addLeaf(n *node) error {
 	}
 	s.leaves = append(s.leaves, n)
 	return nil
+}
+
+// relabel renames the elements below a group. The repeated field of a list
+// keeps what its name says of the list's form.
+func (n *node) relabel(label func(name string, id int32, top bool) string) {
+	for _, field := range n.fields {
+		field.relabel(label)
+		switch wrapper := n.logical == logicalList && len(n.fields) == 1 && field.repetition == format.Repeated; {
+		case !wrapper:
+			field.name = label(field.name, field.id, n.parent == nil)
+		case field.isListElement():
+			field.name = "array"
+		default:
+			field.name = "list"
+		}
+	}
 }
 
 func (n *node) path() string {

@@ -16,12 +16,13 @@ import (
 	"github.com/chunkdex/chunkdex/chunks/orc"
 	"github.com/chunkdex/chunkdex/chunks/parquet"
 	"github.com/chunkdex/chunkdex/chunks/text"
+	"github.com/chunkdex/chunkdex/internal/datafile/avro"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 // formats are tried in order; the last takes anything.
-var formats = []chunks.Format{parquet.Format, orc.Format, text.Format}
+var formats = []chunks.Format{parquet.Format, orc.Format, avro.Format, text.Format}
 
 const (
 	// A file up to wholeFile is scanned with one request. When only some
@@ -59,9 +60,12 @@ type File struct {
 	Overlay
 	Store   *blobstore.Store
 	Options chunks.Options
+	// Projection is set for a file of a table. Reading it then fills in Deleted, for each batch before it is given.
+	Projection *Projection
 }
 
-// A Scan says what to do with the whole of a file.
+// A Scan says what to do with the whole of a file. One that has both a Gate and
+// EndChunk builds an index, and so fetches none of a table's deletes.
 type Scan struct {
 	Columns chunks.Columns
 	// Gate, if set, lets only a few files that are in memory, or are wide, be decoded at once.
@@ -80,6 +84,9 @@ func (f *File) Scan(ctx context.Context, s Scan) (err error) {
 	if s.Gate != nil {
 		ctx = s.Gate.decoders.Enter(ctx)
 	}
+	if f.Projection != nil {
+		return f.scanProjected(ctx, s)
+	}
 	file, format, err := f.open(ctx, s.Columns)
 	if s.Growing {
 		file, format, err = f.following(ctx, file, format, err)
@@ -87,6 +94,10 @@ func (f *File) Scan(ctx context.Context, s Scan) (err error) {
 	if err != nil {
 		return err
 	}
+	return f.scanOpened(ctx, file, format, s)
+}
+
+func (f *File) scanOpened(ctx context.Context, file chunks.File, format chunks.Format, s Scan) error {
 	if s.Gate != nil && f.fetchedWhole(s.Columns) {
 		if err := s.Gate.cores.Acquire(ctx, 1); err != nil {
 			return err
@@ -102,7 +113,7 @@ func (f *File) fetchedWhole(columns chunks.Columns) bool {
 
 // open returns the file, in memory if it is small, and its format.
 func (f *File) open(ctx context.Context, columns chunks.Columns) (file chunks.File, _ chunks.Format, err error) {
-	if file = (pinned{f.Store, f.Object}); f.Size == 0 {
+	if file = f.Content(); f.Size == 0 {
 		file = chunks.InMemory(f.Name, nil)
 	} else if f.fetchedWhole(columns) {
 		content, err := file.ReadRanges(ctx, []wire.Range{{Length: f.Size}})
@@ -116,7 +127,11 @@ func (f *File) open(ctx context.Context, columns chunks.Columns) (file chunks.Fi
 	if err != nil {
 		return nil, nil, err
 	}
-	return file, detect(f.Name, ends[0], ends[1]), nil
+	format := detect(f.Name, ends[0], ends[1])
+	if format.Name() == avro.Format.Name() && f.Options.Rules == 0 && f.Projection == nil {
+		format = text.Format // which says that it cannot read it, as the first rules do
+	}
+	return file, format, nil
 }
 
 // UsesNewRules reports whether a release that knows only the first rules for reading would misread a chunk of the file.
@@ -155,7 +170,12 @@ func (s sink) EndChunk(c chunks.Chunk) error {
 // Read gives the rows, deleted ones too, of chunks that Scan made of this version of the file.
 func (f *File) Read(ctx context.Context, format chunks.Format, wanted []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) (err error) {
 	defer recoverFault(&err)
-	return format.Read(ctx, pinned{f.Store, f.Object}, wanted, columns, f.completed(visit))
+	if f.Projection != nil {
+		return f.project(ctx, columns, visit, func(p *projector, needed chunks.Columns) error {
+			return format.Read(ctx, f.Content(), wanted, needed, f.completed(p.batch))
+		})
+	}
+	return format.Read(ctx, f.Content(), wanted, columns, f.completed(visit))
 }
 
 // recoverFault keeps one file that trips a decoder from stopping the others.

@@ -40,25 +40,15 @@ func withPartitions(partitions []value.Vector, visit func(*value.Batch) error) f
 		return visit
 	}
 	var wider value.Batch
-	var zeros []int32
-	var nulls []bool
+	var repeater repeater
 	return func(b *value.Batch) error {
-		if len(zeros) < b.Rows {
-			zeros, nulls = make([]int32, b.Rows), slices.Repeat([]bool{true}, b.Rows)
-		}
 		columns := append(wider.Columns[:0], b.Columns...)
 		for i := range partitions {
 			one := &partitions[i]
 			if slices.ContainsFunc(b.Columns, func(own value.Vector) bool { return value.SameName(own.Name, one.Name) }) {
 				continue
 			}
-			column := value.Vector{Name: one.Name, Type: one.Type, Locale: one.Locale}
-			if one.At(0).IsNull() {
-				column.Nulls, column.Values = nulls[:b.Rows], make([]value.Value, b.Rows)
-			} else {
-				column.Dict, column.Codes = one, zeros[:b.Rows]
-			}
-			columns = append(columns, column)
+			columns = append(columns, repeater.repeat(one, b.Rows))
 		}
 		wider = *b
 		wider.Columns = columns

@@ -24,6 +24,7 @@ type Snapshot struct {
 	*manifest.Manifest
 	Readers []*invindex.Reader // one for each segment
 	Source  source.Source
+	Table   source.Table // Source again, or nil if that is no table
 
 	data *blobstore.Store
 }
@@ -33,6 +34,13 @@ func (d *Dataset) At(m *manifest.Manifest) *Snapshot {
 	s := &Snapshot{Manifest: m, Readers: make([]*invindex.Reader, len(m.Segments)), Source: d.openSource(m.Source), data: d.Data}
 	for i, segment := range m.Segments {
 		s.Readers[i] = d.Segments.Open(&segment)
+	}
+	if s.Table, _ = s.Source.(source.Table); s.Table != nil {
+		env := source.Env{Index: recorded{s}, Cache: d.Cache}
+		if m.Version > 0 {
+			env.Copies = d.Index
+		}
+		s.Table.Use(env)
 	}
 	return s
 }
@@ -49,20 +57,28 @@ func (s *Snapshot) PassedOver(name string) string {
 }
 
 // File returns one version of a user's file, to be read by the dataset's rules.
-func (s *Snapshot) File(ctx context.Context, object blobstore.Object) (*datafile.File, error) {
-	overlay, err := s.Source.Overlay(ctx, object.Name)
-	options := s.Settings.Options
-	options.Rules = s.Settings.Rules
-	return &datafile.File{Object: object, Overlay: overlay, Store: s.data, Options: options}, err
+func (s *Snapshot) File(ctx context.Context, object blobstore.Object) (file *datafile.File, err error) {
+	if s.Table != nil {
+		file, err = s.Table.File(ctx, object)
+	} else {
+		file = &datafile.File{Object: object, Store: s.data}
+		file.Overlay, err = s.Source.Overlay(ctx, object.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	file.Options = s.Settings.Options
+	file.Options.Rules = s.Settings.Rules
+	return file, nil
 }
 
-// Scan is File, and then that file's Scan.
+// Scan is File, and then that file's Scan, for a caller that does not mind which rows are deleted.
 func (s *Snapshot) Scan(ctx context.Context, object blobstore.Object, scan datafile.Scan) error {
 	file, err := s.File(ctx, object)
 	if err != nil {
 		return err
 	}
-	return file.Scan(ctx, scan)
+	return file.WithoutDeletes().Scan(ctx, scan)
 }
 
 // Section returns an index's share of a segment.
@@ -180,10 +196,17 @@ func (s *Snapshot) Schemas(ctx context.Context) ([]*schema.Schema, error) {
 	})
 }
 
-// Schema returns the columns of the usable segments. Until they are compacted,
-// that includes the columns of files that are gone.
+// Schema returns a table's columns, or else those of the usable segments. Until
+// they are compacted, that includes the columns of files that are gone.
 func (s *Snapshot) Schema(ctx context.Context) (*schema.Schema, error) {
-	schemas, err := s.Schemas(ctx)
+	seen, err := mergeSchemas(s.Schemas(ctx))
+	if err != nil || s.Table == nil {
+		return seen, err
+	}
+	return s.withinTable(ctx, seen)
+}
+
+func mergeSchemas(schemas []*schema.Schema, err error) (*schema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,10 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/covering"
@@ -19,6 +21,9 @@ import (
 // Up to fewChunks, a segment's entries are fetched beside its row groups, to
 // save a round trip. Past it, only those of matching rows are.
 const fewChunks = 2048
+
+// deletesAtOnce is of how many files one task fetches the deletes at a time.
+const deletesAtOnce = 16
 
 // deliveredRows are the rows of one version of a file that a covering index has
 // given out. It mixes files, so an attempt can fail with many of them half done.
@@ -58,7 +63,7 @@ func (x *Execution) dropDelivered(m *Match) {
 // index goes to fail, and does not end the run.
 func (r *run) readCovers(fail func(error)) {
 	for _, s := range r.covered {
-		c := &coverReading{run: r, segment: s, turn: make(chan struct{}, 1), files: make([]atomic.Pointer[datafile.File], s.Counts.Chunks)}
+		c := &coverReading{run: r, segment: s, deleted: map[*datafile.File]func() (*roaring64.Bitmap, error){}, turn: make(chan struct{}, 1), files: make([]atomic.Pointer[datafile.File], s.Counts.Chunks)}
 		groups, section := s.cover.groups, s.cover.section
 		if b := r.bucketing; b != nil && b.Buckets == section.Buckets && slices.EqualFunc(b.Columns, section.Keys(), value.SameName) {
 			groups, c.bucketed = section.InBucket(groups, r.bucket), true
@@ -94,6 +99,8 @@ type coverReading struct {
 
 	turn  chan struct{}                   // holds a value while entries are fetched; a mutex would stop a fake clock
 	files []atomic.Pointer[datafile.File] // by chunk, once it is known
+	// deleted fetches, once, the deleted rows of each file that has a match. The execution's lock guards it.
+	deleted map[*datafile.File]func() (*roaring64.Bitmap, error)
 }
 
 // leftOut stands for the file of a chunk whose rows are not part of the answer.
@@ -149,16 +156,56 @@ func (c *coverReading) keepCurrent(rows *covering.Rows, keep []bool) error {
 		if file := c.files[chunk].Load(); file == nil {
 			unknown.Add(uint32(chunk))
 		} else {
-			keep[i] = file != leftOut && (file.Deleted == nil || !file.Deletes(rows.Numbers[i]))
+			keep[i] = file != leftOut
 		}
 	}
 	if unknown.IsEmpty() {
-		return nil
+		c.keepUndeleted(rows, keep)
+		return c.ctx.Err()
 	}
 	if err := c.resolve(unknown); err != nil {
 		return err
 	}
 	return c.keepCurrent(rows, keep)
+}
+
+// keepUndeleted clears the rows that are deleted, and all those of a file whose deletes cannot be read.
+func (c *coverReading) keepUndeleted(rows *covering.Rows, keep []bool) {
+	if rows.Numbers == nil { // then nothing is deleted
+		return
+	}
+	byFile := map[*datafile.File][]int{}
+	for i, chunk := range rows.Chunks {
+		if file := c.files[chunk].Load(); keep[i] && file.HasDeletes() {
+			byFile[file] = append(byFile[file], i)
+		}
+	}
+	var g errgroup.Group
+	g.SetLimit(deletesAtOnce)
+	for file, places := range byFile {
+		g.Go(func() error {
+			deleted, err := c.deletedIn(file)
+			if err != nil && c.ctx.Err() == nil {
+				c.report(dataset.NewProblem(file.Name, err))
+			}
+			for _, i := range places {
+				keep[i] = err == nil && (deleted == nil || !deleted.Contains(uint64(rows.Numbers[i])))
+			}
+			return nil
+		})
+	}
+	_ = g.Wait() // failures have been reported
+}
+
+func (c *coverReading) deletedIn(file *datafile.File) (*roaring64.Bitmap, error) {
+	var fetch func() (*roaring64.Bitmap, error)
+	c.execution.update(func() {
+		if c.deleted[file] == nil {
+			c.deleted[file] = syncx.Once(func() (*roaring64.Bitmap, error) { return file.AllDeleted(c.ctx) })
+		}
+		fetch = c.deleted[file]
+	})
+	return fetch()
 }
 
 func (c *coverReading) visit(rows *covering.Rows, checker *checker, visitor Visitor) error {

@@ -14,7 +14,9 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/source/table"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/invindex"
 )
 
 // A Location names one chunk of one version of a file.
@@ -35,7 +37,7 @@ func locationOf(file blobstore.Object, format chunks.Format, c chunks.Chunk) Loc
 
 // URI returns the chunk's name.
 func (l Location) URI(data *blobstore.Store) string {
-	return data.URL(l.File.Name) + "#" + l.Span + "&v=" + strings.ReplaceAll(url.QueryEscape(l.File.Version), "+", "%20")
+	return table.URL(data, l.File.Name) + "#" + l.Span + "&v=" + strings.ReplaceAll(url.QueryEscape(l.File.Version), "+", "%20")
 }
 
 func (p *Plan) locate(ctx context.Context, x *Execution, visit func(Location) error) error {
@@ -43,6 +45,9 @@ func (p *Plan) locate(ctx context.Context, x *Execution, visit func(Location) er
 	return r.execute(func(part *Part) error {
 		unindexed, err := r.unindexed()
 		if err != nil || unindexed.Stale(part.File.Name) {
+			return err
+		}
+		if started, err := r.checkIfDeleted(part, visit); started || err != nil {
 			return err
 		}
 		x.update(func() { x.delivered[part.File.Name], x.Chunks = true, x.Chunks+int64(len(part.Chunks)) })
@@ -54,6 +59,39 @@ func (p *Plan) locate(ctx context.Context, x *Execution, visit func(Location) er
 		}
 		return nil
 	}, func(f *reading) error { return r.scanChunks(f, visit) })
+}
+
+// checkIfDeleted starts to read a part whose file has deleted rows, since the indexes
+// still hold those. Only the chunks in which a row that is left matches are visited.
+func (r *run) checkIfDeleted(part *Part, visit func(Location) error) (started bool, err error) {
+	deletions, err := r.State.Source.Deletions(r.ctx)
+	if deletions == "" || err != nil {
+		return false, err
+	}
+	f := &reading{object: dataset.Object(&part.File), indexed: true}
+	file, openErr := r.State.File(r.ctx, f.object)
+	if openErr == nil && !file.HasDeletes() {
+		return false, nil
+	}
+	r.execution.update(func() { r.execution.Chunks += int64(len(part.Chunks)) })
+	unvisited := part.Chunks
+	visitChunk := func(m *Match) error {
+		for len(unvisited) > 0 && unvisited[0].FirstRow <= m.Batch.FirstRow {
+			c := unvisited[0]
+			if unvisited = unvisited[1:]; m.Batch.FirstRow < c.FirstRow+c.Rows {
+				return visit(locationOf(f.object, part.Format, c))
+			}
+		}
+		return nil
+	}
+	r.start(min(part.File.Size, taskBytes), func() error {
+		err := openErr
+		if err == nil {
+			err = file.Read(r.ctx, part.Format, part.Chunks, columnsOf(append([]string{}, r.condition.Columns()...)), r.visit(f, file, visitChunk))
+		}
+		return r.settle(f, err, 0, func(f *reading) error { return r.scanChunks(f, visit) })
+	})
+	return true, nil
 }
 
 // scanChunks visits the chunks of an unindexed file that hold a match.
@@ -80,7 +118,7 @@ func (r *run) scanChunks(f *reading, visit func(Location) error) error {
 }
 
 // parseURI returns the file and the span of a chunk's URI.
-func parseURI(data *blobstore.Store, uri string) (file blobstore.Object, span string, err error) {
+func parseURI(data *blobstore.Store, uri string) (file blobstore.Object, span string, within bool, err error) {
 	address, fragment, _ := strings.Cut(uri, "#")
 	span, version, ok := strings.Cut(fragment, "&v=")
 	escaped, within := strings.CutPrefix(address, data.URL(""))
@@ -88,29 +126,39 @@ func parseURI(data *blobstore.Store, uri string) (file blobstore.Object, span st
 	version, versionErr := url.QueryUnescape(version)
 	switch {
 	case !ok || nameErr != nil || versionErr != nil || version == "" || !strings.HasPrefix(span, "rows=") && !strings.HasPrefix(span, "bytes="):
-		return file, "", advice.With(advice.UseLocate, fmt.Errorf("%q is not a chunk's URI", uri))
+		return file, "", false, advice.With(advice.UseLocate, fmt.Errorf("%q is not a chunk's URI", uri))
 	case !within:
-		return file, "", fmt.Errorf("the chunk %q is not in %s", uri, data.URL(""))
+		name = table.OutsideName(name)
 	}
-	return blobstore.Object{Name: name, Version: version}, span, nil
+	return blobstore.Object{Name: name, Version: version}, span, within, nil
 }
 
 // ReadChunk gives the rows of the chunk that a URI names. It fails with
 // blobstore.ErrChanged if the file is no longer at that version.
 func (e *Engine) ReadChunk(ctx context.Context, uri string, visit func(file blobstore.Object, row int64, record value.Value) error) error {
-	object, span, err := parseURI(e.Data, uri)
+	object, span, within, err := parseURI(e.Data, uri)
 	if err != nil {
 		return err
 	}
 	var file *datafile.File
 	part, err := dataset.WithLatest(ctx, e.Dataset, func(s *dataset.Snapshot) (_ *Part, err error) {
+		if !within && s.Table == nil {
+			return nil, fmt.Errorf("the chunk %q is not in %s", uri, e.Data.URL(""))
+		}
+		if s.Table != nil { // its files are not pinned, so the log must vouch for this one
+			if _, err := s.Table.Stat(ctx, object.Name); err != nil {
+				return nil, err
+			}
+		}
 		file, err = s.File(ctx, object)
 		if err != nil {
 			return nil, err
 		}
 		return findChunk(ctx, s, object, span)
 	})
-	if err != nil {
+	if datafile.Moved(err) && !errors.Is(err, invindex.ErrMissing) {
+		return fmt.Errorf("chunk %s: %w", uri, blobstore.ErrChanged)
+	} else if err != nil {
 		return err
 	}
 	visitLive := func(row int64, record value.Value) error {
@@ -164,14 +212,16 @@ func findChunk(ctx context.Context, s *dataset.Snapshot, file blobstore.Object, 
 
 // scanForChunk reads a chunk that the index does not have, from its file's start.
 func scanForChunk(ctx context.Context, file *datafile.File, span string, visit func(int64, value.Value) error) error {
-	now, err := file.Store.Stat(ctx, file.Name)
-	if err != nil {
-		return err
+	if file.Projection == nil {
+		now, err := file.Store.Stat(ctx, file.Name)
+		if err != nil {
+			return err
+		}
+		if now.Version != file.Version {
+			return blobstore.ErrChanged
+		}
+		file.Size = now.Size
 	}
-	if now.Version != file.Version {
-		return blobstore.ErrChanged
-	}
-	file.Size = now.Size
 	var first, last int64
 	n, _ := fmt.Sscanf(span, "rows=%d-%d", &first, &last)
 	byRows := n == 2
@@ -191,7 +241,7 @@ func scanForChunk(ctx context.Context, file *datafile.File, span string, visit f
 		return err
 	}
 	scan.EndChunk = func(format chunks.Format, c chunks.Chunk) (err error) {
-		if byRows || locationOf(now, format, c).Span != span {
+		if byRows || locationOf(file.Object, format, c).Span != span {
 			held = held[:0]
 			return nil
 		}
