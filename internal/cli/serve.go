@@ -19,7 +19,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var opts trigger.ServeOptions
 	command := &cobra.Command{
 		Use:   "serve DATA",
-		Short: "Index uploads as their notifications arrive over HTTP",
+		Short: "Index uploads as their notifications arrive over HTTP, and answer queries",
 		Long: `Take bucket notifications, such as MinIO's webhook sends, at POST /events, and answer
 GET /healthz. The indexes that --key, --tokens, $CHUNKDEX_KEYS and $CHUNKDEX_TOKENS name
 are made if they never existed. On SIGTERM or Ctrl-C, the requests in hand are finished.`,
@@ -29,7 +29,8 @@ are made if they never existed. On SIGTERM or Ctrl-C, the requests in hand are f
 	once(command, &opts.Listen, "listen", parseText, "the `ADDR` to listen on (default 127.0.0.1:8080)")
 	once(command, &opts.Token, "token", parseText, "the bearer `TOKEN` that events must have, needed beyond loopback (default $CHUNKDEX_TOKEN)")
 	keyFlags(command, &def)
-	return a.onData(command, func(c call) error {
+	queries := a.queryFlags(command)
+	return a.onData(command, func(c call) (err error) {
 		ctx, stop := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends the process
@@ -39,6 +40,10 @@ are made if they never existed. On SIGTERM or Ctrl-C, the requests in hand are f
 			}
 		}
 		opts.Token, opts.Logger = cmp.Or(opts.Token, os.Getenv("CHUNKDEX_TOKEN")), a.logger(slog.LevelInfo)
+		if opts.Queries, err = queries.open(c, opts.Token); err != nil {
+			return err
+		}
+		defer queries.close()
 		opts.Ready = func(address string) { a.log.note("Listening on http://%s/events", address) }
 		return trigger.Serve(ctx, c.ds, opts)
 	})

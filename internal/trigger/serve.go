@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -28,6 +29,9 @@ type ServeOptions struct {
 	Logger *slog.Logger
 	// Ready is called with the address once connections are accepted.
 	Ready func(addr string)
+	// Queries, if set, makes the handler of all other routes, which has its own token.
+	// Events are then refused where they lack the token that they need, and the rest is served.
+	Queries func(*net.TCPAddr) (http.Handler, error)
 }
 
 // Serve takes notifications at POST /events and answers GET /healthz. When ctx ends, it finishes
@@ -47,7 +51,17 @@ func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 	defer abandon()
 
 	mux := http.NewServeMux()
-	mux.Handle("POST /events", requireToken(opts.Token, New(ds, log).Webhook(work, 0)))
+	webhook := requireToken(opts.Token, New(ds, log).Webhook(work, 0))
+	if bound := listener.Addr().(*net.TCPAddr); opts.Queries != nil {
+		queries, err := opts.Queries(bound)
+		if err != nil {
+			return errors.Join(err, listener.Close())
+		}
+		if mux.Handle("/", queries); opts.Token == "" {
+			webhook = localSendersOnly(bound, webhook)
+		}
+	}
+	mux.Handle("POST /events", webhook)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	server := &http.Server{
 		Handler:     mux,
@@ -86,7 +100,7 @@ func listenAddress(opts ServeOptions) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot listen on %q: %w", address, err)
 	}
-	if !resolved.IP.IsLoopback() && opts.Token == "" {
+	if !resolved.IP.IsLoopback() && opts.Token == "" && opts.Queries == nil {
 		return "", advice.With(advice.SetToken,
 			fmt.Errorf("other machines could reach %s, so unlike 127.0.0.1:%d it needs a bearer token", address, resolved.Port))
 	}
@@ -102,6 +116,17 @@ func requireToken(token string, next http.Handler) http.Handler {
 		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "the bearer token is missing or wrong", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// localSendersOnly guards events that have no token: other machines and browsers cannot send them.
+func localSendersOnly(bound *net.TCPAddr, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !bound.IP.IsLoopback() || r.Header.Get("Origin") != "" {
+			http.Error(w, "events are off for this sender, since CHUNKDEX_TOKEN is not set", http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
