@@ -34,7 +34,7 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 	}
 	l := &layout{legacy: charset.Choose(s.encoding, sample), newRules: s.hints.NewRules}
 	likeness, oneArray := jsontext.Sniff(sample, edge)
-	ending := extension(name)
+	ending := extension(name, l.newRules)
 	patterned := s.pattern != nil && namedDelimiters[ending] == 0 && logs.FitsPattern(s.pattern, sample, edge)
 	if likeness == jsontext.Certain || likeness == jsontext.Probable && !s.lines && !patterned || likeness > jsontext.Unlike && s.json {
 		l.syntax, l.oneArray = jsonSyntax, oneArray
@@ -65,7 +65,8 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 	if hints.Log && !hints.Stated() && (shape == nil || len(shape.Names) == 1) {
 		return l, nil
 	}
-	if shape == nil && err == nil && slices.Contains(structuredExtensions, ending) && !rows.IsBlank(bytes.TrimSpace(sample)) {
+	structured := slices.Contains(structuredExtensions, ending) || l.newRules && slices.Contains(archiveExtensions, ending)
+	if shape == nil && err == nil && structured && !rows.IsBlank(bytes.TrimSpace(sample)) {
 		err = advice.With(advice.SetLines, chunks.Faultf("its name ends in %s, but it holds other text", ending))
 	}
 	if shape == nil {
@@ -77,9 +78,9 @@ func detect(in *rows.Input, name string, s settings) (*layout, error) {
 }
 
 // extension returns a name's ending in lower case, before any that tell of compression or of a log's rotation.
-func extension(name string) string {
+func extension(name string, newRules bool) string {
 	name = strings.ToLower(name)
-	for slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd"}, path.Ext(name)) {
+	for slices.Contains(codecExtensions, path.Ext(name)) || newRules && slices.Contains(newCodecExtensions, path.Ext(name)) {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	return path.Ext(rotation.ReplaceAllString(name, "$1"))
@@ -90,8 +91,12 @@ var rotation = regexp.MustCompile(`(\.log|\.out|\.err)[-._][-._\d]+$`)
 
 // What a name suggests, where content leaves it open.
 var (
+	codecExtensions    = []string{".gz", ".gzip", ".zst", ".zstd"}
+	newCodecExtensions = []string{".bz2", ".bzip2", ".xz", ".lz4", ".snappy", ".sz", ".deflate", ".zlib", ".zz"}
+
 	namedDelimiters = map[string]byte{".csv": ',', ".tsv": '\t', ".tab": '\t'}
 	logExtensions   = []string{".log", ".out", ".err"}
 	// A file with one of these endings that holds mere lines is broken, as a saved error page is.
 	structuredExtensions = []string{".parquet", ".orc", ".json", ".jsonl", ".ndjson"}
+	archiveExtensions    = []string{".zip", ".tar", ".tgz"}
 )

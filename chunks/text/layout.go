@@ -8,7 +8,6 @@ import (
 	"github.com/chunkdex/chunkdex/chunks/text/internal/jsontext"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/logs"
 	"github.com/chunkdex/chunkdex/chunks/text/internal/rows"
-	"github.com/chunkdex/chunkdex/chunks/text/internal/unpack"
 	"github.com/chunkdex/chunkdex/internal/base/charset"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -129,57 +128,4 @@ func decodeLayout(stored []byte) (*layout, error) {
 		d.Fail("unknown text layout")
 	}
 	return l, d.Err()
-}
-
-// A locator says where a chunk's text is.
-type locator struct {
-	file  wire.Range
-	text  wire.Range    // after decompression; the same as file if there are no steps
-	steps []unpack.Step // from the start of file to that of text
-	state byte          // the parser's, at the start
-	alone bool
-}
-
-// The first byte of a stored locator has alone, and three bits each for the
-// state and the number of steps.
-const (
-	stateShift, stepsShift = 1, 4
-	threeBits              = 7
-)
-
-func appendRange(b []byte, r wire.Range) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(r.Offset)), uint64(r.Length))
-}
-
-func (at *locator) encode() []byte {
-	b := append(make([]byte, 0, 16), flagsOf(at.alone)|at.state<<stateShift|byte(len(at.steps))<<stepsShift)
-	if b = appendRange(b, at.file); len(at.steps) > 0 {
-		b = appendRange(b, at.text)
-	}
-	for _, step := range at.steps {
-		b = binary.AppendUvarint(append(b, byte(step.Codec), step.Bit), uint64(step.Skip))
-		b = wire.AppendBytes(b, step.Window)
-	}
-	return b
-}
-
-func decodeLocator(stored []byte) (locator, error) {
-	d := wire.NewDecoder(stored)
-	head := d.Byte()
-	at := locator{alone: head&1 != 0, state: head >> stateShift & threeBits, file: wire.Range{Offset: d.Size(), Length: d.Size()}}
-	steps := int(head >> stepsShift)
-	if at.text = at.file; steps > 0 {
-		at.text = wire.Range{Offset: d.Size(), Length: d.Size()}
-	}
-	for range steps {
-		step := unpack.Step{Codec: unpack.Codec(d.Byte()), Bit: d.Byte(), Skip: d.Size(), Window: d.Bytes()}
-		if step.Codec != unpack.Gzip && step.Codec != unpack.Zstd {
-			d.Fail("unknown compression of text")
-		}
-		at.steps = append(at.steps, step)
-	}
-	if steps > unpack.MaxLayers || d.Len() > 0 {
-		d.Fail("unknown text locator")
-	}
-	return at, d.Err()
 }

@@ -14,11 +14,10 @@ import (
 // waveBytes is how much is fetched in one round trip. A longer run is streamed.
 const waveBytes = 32 << 20
 
-// A run is one range of a file, and the chunks that one pass over it gives.
+// A run is one range of a file, and the parts that one pass over it gives.
 type run struct {
-	file   wire.Range
-	chunks []chunks.Chunk
-	at     []locator
+	file  wire.Range
+	parts []part
 }
 
 // plan joins chunks of compressed text whose ranges overlap, so that no byte is
@@ -26,22 +25,30 @@ type run struct {
 func plan(list []chunks.Chunk) ([]run, error) {
 	var runs []run
 	for _, c := range list {
-		at, err := decodeLocator(c.Locator)
+		parts, err := partsOf(c)
 		if err != nil {
 			return nil, err
 		}
+		at := parts[0].at
 		if len(runs) == 0 || !runs[len(runs)-1].leadsTo(at) {
 			runs = append(runs, run{file: at.file})
 		}
 		r := &runs[len(runs)-1]
 		r.file.Length = max(r.file.Length, at.file.End()-r.file.Offset)
-		r.chunks, r.at = append(r.chunks, c), append(r.at, at)
+		r.parts = append(r.parts, parts...)
 	}
 	return runs, nil
 }
 
 func (r *run) leadsTo(next locator) bool {
-	return len(next.steps) > 0 && next.file.Offset <= r.file.End() && next.text.Offset >= r.at[len(r.at)-1].text.End()
+	last := r.parts[len(r.parts)-1].at
+	switch {
+	case len(next.steps) == 0 || next.file.Offset > r.file.End():
+		return false
+	case next.member == last.member:
+		return next.text.Offset >= last.text.End()
+	}
+	return next.member.shared > 0 && next.inArchive().Offset >= last.inArchive().End()
 }
 
 // A wave is runs that are fetched together, or one that is too long for that.
@@ -120,44 +127,77 @@ type reader struct {
 }
 
 func (r *reader) readRun(ctx context.Context, src io.Reader, run run) error {
-	if steps := run.at[0].steps; len(steps) > 0 {
-		text, err := unpack.Reopen(ctx, src, steps)
-		if err != nil {
-			return unlessEOF(err, run.chunks[0])
-		}
-		defer text.Close()
-		src = text
+	first := run.parts[0]
+	shared := first.at.member.shared
+	if shared == 0 {
+		return r.readText(ctx, src, run.parts)
 	}
-	offset := run.at[0].text.Offset
-	for i, at := range run.at {
-		if err := unpack.Skip(ctx, src, at.text.Offset-offset); err != nil {
-			return unlessEOF(err, run.chunks[i])
+	archive, err := unpack.Reopen(ctx, src, first.at.steps[:shared])
+	if err != nil {
+		return unlessEOF(err, first)
+	}
+	defer archive.Close()
+	offset := first.at.inArchive().Offset
+	for parts := run.parts; len(parts) > 0; {
+		n := 1
+		for n < len(parts) && parts[n].at.member == parts[0].at.member {
+			n++
 		}
-		text := &io.LimitedReader{R: src, N: at.text.Length}
-		if err := r.readChunk(ctx, text, run.chunks[i], at.state); err != nil {
+		start, end := parts[0].at.inArchive().Offset, parts[n-1].at.inArchive().End()
+		if err := unpack.Skip(ctx, archive, start-offset); err != nil {
+			return unlessEOF(err, parts[0])
+		}
+		content := &io.LimitedReader{R: archive, N: end - start}
+		if err := r.readText(ctx, exactly{content}, parts[:n]); err != nil {
 			return err
 		}
-		offset = at.text.End() - text.N
+		offset, parts = end-content.N, parts[n:]
 	}
 	return nil
 }
 
-func (r *reader) readChunk(ctx context.Context, text *io.LimitedReader, c chunks.Chunk, state byte) (err error) {
-	if r.layout == nil || !bytes.Equal(c.Layout, r.stored) {
-		if r.layout, err = decodeLayout(c.Layout); err != nil {
+// readText reads parts of one file or member, where src begins at what the first of them needs.
+func (r *reader) readText(ctx context.Context, src io.Reader, parts []part) error {
+	first := parts[0].at
+	if steps := first.steps[first.member.shared:]; len(steps) > 0 {
+		text, err := unpack.Reopen(ctx, src, steps)
+		if err != nil {
+			return unlessEOF(err, parts[0])
+		}
+		defer text.Close()
+		src = text
+	}
+	r.member = first.member.name
+	offset := first.text.Offset
+	for _, p := range parts {
+		if err := unpack.Skip(ctx, src, p.at.text.Offset-offset); err != nil {
+			return unlessEOF(err, p)
+		}
+		text := &io.LimitedReader{R: src, N: p.at.text.Length}
+		if err := r.readPart(ctx, text, p); err != nil {
 			return err
 		}
-		r.stored = c.Layout
+		offset = p.at.text.End() - text.N
+	}
+	return nil
+}
+
+func (r *reader) readPart(ctx context.Context, text *io.LimitedReader, p part) (err error) {
+	if r.layout == nil || !bytes.Equal(p.layout, r.stored) {
+		if r.layout, err = decodeLayout(p.layout); err != nil {
+			return err
+		}
+		r.stored = p.layout
 	}
 	r.in.Reset(ctx, exactly{text}, r.layout.form, 0)
 	r.out.Reset(&r.in, r.layout.legacy, r.columns, r.batch)
 	parser := r.layout.parser(&r.out)
-	parser.Resume(state)
-	for r.out.Row = c.FirstRow; r.out.Row < c.FirstRow+c.Rows; {
+	parser.Resume(p.at.state)
+	for r.out.Row = p.firstRow; r.out.Row < p.firstRow+p.rows; {
 		if err := r.in.Step(parser); r.failed {
 			return err
 		} else if err != nil {
-			return unlessEOF(err, c)
+			return unlessEOF(err, p)
 		}
 	}
 	return r.out.Flush()
@@ -175,9 +215,9 @@ func (e exactly) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func unlessEOF(err error, c chunks.Chunk) error {
+func unlessEOF(err error, p part) error {
 	if err == io.EOF { //nolint:errorlint // An error that wraps io.EOF is not the end.
-		return chunks.Faultf("it does not have the %d rows from row %d that it had when it was indexed", c.Rows, c.FirstRow)
+		return chunks.Faultf("it does not have the %d rows from row %d that it had when it was indexed", p.rows, p.firstRow)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,32 +28,58 @@ func (format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, colu
 		return err
 	}
 	defer file.Close()
-	text, err := unpack.Open(file)
+	text, err := unpack.Open(file, f.Name(), settings.hints.NewRules)
 	if err != nil {
 		return err
 	}
 	defer text.Close()
-	head := text.Peek(headBytes)
-	if err := refuseContainer(head, text.Compressed()); err != nil {
-		return err
-	}
-
-	s := scanner{buffers: bufferPool.Get().(*buffers), text: text, sink: sink, chunkBytes: settings.chunkBytes, chunkRows: settings.chunkRows}
+	s := &fileScan{ctx: ctx, name: f.Name(), settings: settings, columns: columns, buffers: bufferPool.Get().(*buffers), bundler: bundler{sink: sink}}
 	s.visit = sink.Batch
 	defer s.release()
-	form := charset.SniffForm(head, settings.form)
-	s.in.Reset(ctx, text, form, 0)
-	l, err := detect(&s.in, f.Name(), settings)
-	if broken := s.in.Err(); broken != nil && (err != nil || !isFault(broken)) {
+
+	a := &archive{fileScan: s, whole: text}
+	switch head := text.Peek(headBytes); {
+	case !settings.hints.NewRules:
+	case isZip(head) && !text.Compressed():
+		return a.end(a.scanZip(f, head))
+	case isTar(head):
+		return a.end(a.scanTars())
+	}
+	return s.scanText(text, member{})
+}
+
+// A fileScan is what the texts of one file share. A file has one text, unless it is an archive.
+type fileScan struct {
+	*buffers
+	receiver
+	ctx      context.Context
+	name     string
+	settings settings
+	columns  chunks.Columns
+	bundler  bundler
+}
+
+func (f *fileScan) scanText(text *unpack.Reader, m member) error {
+	head := text.Peek(headBytes)
+	if err := refuseContainer(head, text.Compressed(), m.number > 0, f.settings.hints.NewRules); err != nil {
+		return err
+	}
+	form := charset.SniffForm(head, f.settings.form)
+	f.in.Reset(f.ctx, text, form, text.Offset())
+	l, err := detect(&f.in, cmp.Or(m.name, f.name), f.settings)
+	if broken := f.in.Err(); broken != nil && (err != nil || !isFault(broken)) {
 		return broken
 	} else if err != nil {
 		return err
 	}
-	l.form = form
-	s.out.Reset(&s.in, l.legacy, columns, s.batch)
-	s.layout, s.newLayout = l.encode(false), l.encode(true)
-	s.parser, s.plain = l.parser(&s.out), form == charset.Bytes && !text.Compressed()
-	return s.run()
+	l.form, f.member = form, m.name
+	f.out.Reset(&f.in, l.legacy, f.columns, f.batch)
+	s := scanner{fileScan: f, text: text, of: m, parser: l.parser(&f.out)}
+	s.layout, s.newLayout = l.encode(m.number > 0 || text.HasNewCodec()), l.encode(true)
+	s.plain = form == charset.Bytes && !text.Compressed() && m.number == 0
+	err = s.run()
+	f.rowBase += s.row
+	return err
 }
 
 func isFault(err error) bool {
@@ -62,16 +89,13 @@ func isFault(err error) bool {
 
 // A scanner cuts the steps of a parser into chunks.
 type scanner struct {
-	*buffers
-	receiver
-	text       *unpack.Reader
-	parser     rows.Parser
-	layout     []byte
-	newLayout  []byte // for a chunk that the new rules have shaped
-	plain      bool
-	chunkBytes int64
-	chunkRows  int64
-	sink       chunks.Sink
+	*fileScan
+	text      *unpack.Reader
+	of        member
+	parser    rows.Parser
+	layout    []byte
+	newLayout []byte // for a chunk that the new rules have shaped
+	plain     bool
 
 	// Where the current chunk begins.
 	row, offset int64
@@ -113,13 +137,13 @@ func (s *scanner) run() error {
 func (s *scanner) begin() {
 	s.offset, s.state, s.out.Irregular, s.out.UsedNewRules = s.in.Offset(), s.parser.State(), false, false
 	if s.text.Compressed() {
-		s.point, s.consumed = s.text.Point(s.offset), s.text.Consumed()
+		s.point, s.consumed = s.text.Point(s.offset), s.text.ConsumedBy(0)
 	}
 }
 
 func (s *scanner) full() bool {
-	return (s.in.Offset()-s.offset >= s.chunkBytes || s.out.Row-s.row >= s.chunkRows) &&
-		(s.point == nil || s.text.Consumed()-s.consumed >= checkpointShare*s.point.Weight())
+	return (s.in.Offset()-s.offset >= s.settings.chunkBytes || s.out.Row-s.row >= s.settings.chunkRows) &&
+		(s.point == nil || s.text.ConsumedBy(0)-s.consumed >= checkpointShare*s.point.Weight())
 }
 
 // cut ends the current chunk, if it has rows.
@@ -129,14 +153,20 @@ func (s *scanner) cut() error {
 	}
 	at := locator{text: wire.Range{Offset: s.offset, Length: s.in.Offset() - s.offset}, state: s.state, alone: s.plain && !s.out.Irregular}
 	if at.file = at.text; s.point != nil {
-		start := s.point.FileOffset()
-		at.file, at.steps = wire.Range{Offset: start, Length: s.text.Consumed() - start}, s.point.Steps(s.offset)
+		start := s.point.InputOffset(0)
+		at.file, at.steps = wire.Range{Offset: start, Length: s.text.ConsumedBy(0) - start}, s.point.Steps(s.offset)
 	}
-	c := chunks.Chunk{FirstRow: s.row, Rows: s.out.Row - s.row, Layout: s.layout, Locator: at.encode()}
+	if at.member = s.of; at.packedTwice() {
+		start := s.point.InputOffset(s.of.shared)
+		at.packed = wire.Range{Offset: start, Length: s.text.ConsumedBy(s.of.shared) - start}
+	}
+	p := part{firstRow: s.rowBase + s.row, rows: s.out.Row - s.row, layout: s.layout, at: at}
 	if s.row = s.out.Row; s.out.UsedNewRules {
-		c.Layout = s.newLayout
+		p.layout = s.newLayout
 	}
-	return s.sink.EndChunk(c)
+	err := s.bundler.add(p)
+	s.failed = err != nil
+	return err
 }
 
 // A stream reads a range of a file. It ends with io.EOF only once it has given

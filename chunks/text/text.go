@@ -1,5 +1,5 @@
 // Package text cuts CSV, JSON, logs and other text into chunks, also inside
-// gzip and zstd. It recognises each by its content. See docs/formats.md for the
+// compressed files and archives. It recognises each by its content. See docs/formats.md for the
 // rules, and docs/spec/text.md for what a chunk stores.
 package text
 
@@ -30,11 +30,11 @@ func (format) Name() string { return "text" }
 func (format) Detect(_, _ []byte) bool { return true }
 
 func (format) Ranges(c chunks.Chunk, _ chunks.Columns) ([]wire.Range, bool, error) {
-	at, err := decodeLocator(c.Locator)
+	parts, err := partsOf(c)
 	if err != nil {
 		return nil, false, err
 	}
-	return []wire.Range{at.file}, at.alone, nil
+	return []wire.Range{parts[0].at.file}, parts[0].at.alone, nil
 }
 
 // buffers are kept between files, since most files are smaller than they are.
@@ -56,9 +56,13 @@ func (b *buffers) release() {
 type receiver struct {
 	visit  func(*value.Batch) error
 	failed bool
+
+	member  string // that the batches are of
+	rowBase int64  // the rows of the members before it, unless the batches count them
 }
 
 func (r *receiver) batch(b *value.Batch) error {
+	b.Member, b.FirstRow = r.member, b.FirstRow+r.rowBase
 	err := r.visit(b)
 	r.failed = err != nil
 	return err

@@ -3,11 +3,13 @@ package unpack
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
+	"hash"
+	"hash/adler32"
 	"hash/crc32"
 	"io"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/klauspost/compress/flate"
 )
 
@@ -28,23 +30,37 @@ const (
 
 func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte("\x1f\x8b\x08")) }
 
-// A gzipDecoder frames members itself, since the library's gzip reader can
-// neither report checkpoints nor start from one.
+// isZlib reports whether two bytes could be the header of RFC 1950, with no dictionary.
+func isZlib(head []byte) bool {
+	return len(head) >= 2 && head[0]&0x8f == 8 && head[1]&0x20 == 0 && binary.BigEndian.Uint16(head)%31 == 0
+}
+
+// A gzipDecoder reads gzip, zlib and bare deflate. It frames members itself,
+// since the library's readers can neither report checkpoints nor start from one.
 type gzipDecoder struct {
 	layer    *layer
 	inflater io.Reader
 	pooled   bool
 
 	in, out int64 // where the member's deflate stream began
-	crc     uint32
+	sum     hash.Hash32
 	resumed bool // in mid-member, so that the checksum cannot be checked
 }
 
 var inflaters = sync.Pool{New: func() any { return flate.NewReader(bytes.NewReader(nil)) }}
 
 func newGzipDecoder(l *layer) *gzipDecoder {
-	return &gzipDecoder{layer: l, inflater: inflaters.Get().(io.Reader), pooled: true}
+	g := &gzipDecoder{layer: l, inflater: inflaters.Get().(io.Reader), pooled: true}
+	switch l.codec {
+	case Gzip:
+		g.sum = crc32.NewIEEE()
+	case Zlib:
+		g.sum = adler32.New()
+	}
+	return g
 }
+
+func (g *gzipDecoder) mayEnd() bool { return true }
 
 func (g *gzipDecoder) close() {
 	if g.pooled && g.inflater.(flate.Resetter).Reset(bytes.NewReader(nil), nil) == nil {
@@ -52,18 +68,36 @@ func (g *gzipDecoder) close() {
 	}
 }
 
-func (g *gzipDecoder) start() error {
-	if err := skipGzipHeader(g.layer.in); err != nil {
+func (g *gzipDecoder) start() (err error) {
+	l := g.layer
+	l.markMember(nil)
+	switch head, _ := l.in.Peek(2); {
+	case l.codec == Gzip:
+		err = skipGzipHeader(l.in)
+	case l.codec == Zlib && len(head) == 2 && !isZlib(head):
+		err = errTrailing
+	case l.codec == Zlib:
+		_, err = l.in.Discard(2)
+	}
+	if err != nil {
 		return err
 	}
-	g.in, g.out, g.crc, g.resumed = g.layer.in.offset(), g.layer.produced, 0, false
-	return g.inflater.(flate.Resetter).Reset(g.layer.in.Reader, nil)
+	if g.in, g.out, g.resumed = l.in.offset(), l.produced, false; g.sum != nil {
+		g.sum.Reset()
+	}
+	return g.inflater.(flate.Resetter).Reset(l.in.Reader, nil)
 }
 
-func (g *gzipDecoder) resume(window []byte, bit uint8) {
+func (g *gzipDecoder) resume(step Step) error {
+	window, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(step.Window)), windowSize+1))
+	if err != nil || len(window) > windowSize || step.Bit > 7 {
+		return wire.Corrupt("bad gzip checkpoint")
+	}
 	g.close()
-	from := flate.WithResumeFrom(flate.InflateCheckpoint{BitOffset: bit, Window: window})
+	from := flate.WithResumeFrom(flate.InflateCheckpoint{BitOffset: step.Bit, Window: window})
 	g.inflater, g.pooled, g.resumed = flate.NewReaderOpts(g.layer.in.Reader, from), false, true
+	g.layer.inMember = true
+	return nil
 }
 
 func skipGzipHeader(in *feed) error {
@@ -96,17 +130,24 @@ func (g *gzipDecoder) Read(p []byte) (int, error) {
 		configure(g.inflater, flate.WithEobCallback(g.checkpoint))
 	}
 	n, err := g.inflater.Read(p)
-	g.crc = crc32.Update(g.crc, crc32.IEEETable, p[:n])
-	if err != io.EOF { //nolint:errorlint // Readers end with io.EOF itself.
+	if g.sum == nil {
 		return n, err
 	}
-	trailer, err := g.layer.in.Peek(8)
+	_, _ = g.sum.Write(p[:n]) // it never fails
+	if err != io.EOF {        //nolint:errorlint // Readers end with io.EOF itself.
+		return n, err
+	}
+	want := g.sum.Sum(nil)
+	if g.layer.codec == Gzip {
+		size := uint32(g.layer.produced + int64(n) - g.out)
+		want = binary.LittleEndian.AppendUint64(want[:0], uint64(size)<<32|uint64(g.sum.Sum32()))
+	}
+	trailer, err := g.layer.in.Peek(len(want))
 	if err != nil {
 		return n, io.ErrUnexpectedEOF
 	}
-	size := uint32(g.layer.produced + int64(n) - g.out)
-	if !g.resumed && binary.LittleEndian.Uint64(trailer) != uint64(size)<<32|uint64(g.crc) {
-		return n, errors.New("checksum mismatch")
+	if !g.resumed && !bytes.Equal(trailer, want) {
+		return n, errChecksum
 	}
 	_, _ = g.layer.in.Discard(len(trailer))
 	return n, io.EOF

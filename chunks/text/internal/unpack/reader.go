@@ -1,13 +1,16 @@
-// Package unpack undoes gzip and zstd, also one inside another, and tells
+// Package unpack undoes compression, also one inside another, and tells
 // where decoding can start again to reach a given byte of the text.
 package unpack
 
 import (
 	"bufio"
+	"bytes"
 	"context"
-	"errors"
+	"hash/crc32"
 	"io"
-	"sync"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/chunkdex/chunkdex/chunks"
 )
@@ -20,51 +23,80 @@ const (
 	maxRatio  = 500
 )
 
-// A Codec is a kind of compression. The numbers are stored.
-type Codec uint8
-
-// The codecs.
-const (
-	Gzip Codec = 1 + iota
-	Zstd
-)
-
-func (c Codec) String() string {
-	if c == Gzip {
-		return "gzip"
-	}
-	return "zstd"
-}
-
 // A Reader gives a file's text. Faults in the compression are
 // *chunks.FormatError, and the source's errors are passed on as they are.
 type Reader struct {
 	text   *feed
 	layers []*layer // outermost first
+	shared int      // how many of the layers are those of an archive around the text
+
+	newRules bool
+	budget   *budget
+}
+
+// A budget holds one file, with all its members, to the limits on decompression.
+type budget struct {
+	file     *feed
+	allowed  int64            // bytes of the file that count as read, wherever its feed is
+	produced [MaxLayers]int64 // at each depth
+	exceeded bool
 }
 
 // Open starts at the beginning of a file, and undoes as many layers as it finds.
-func Open(src io.Reader) (*Reader, error) {
-	r := &Reader{text: newFeed(src)}
-	for {
-		var codec Codec
-		switch magic := r.Peek(4); {
-		case isGzip(magic):
-			codec = Gzip
-		case isZstd(magic) || isSkippable(magic):
-			codec = Zstd
-		default:
-			return r, nil
-		}
+// Without newRules it knows only gzip and zstd.
+func Open(src io.Reader, name string, newRules bool) (*Reader, error) {
+	r := &Reader{text: newFeed(src), newRules: newRules}
+	r.budget = &budget{file: r.text}
+	return r.unwrap(name)
+}
+
+// A Member is a file that lies within the text of an archive.
+type Member struct {
+	Content  io.Reader
+	Offset   int64   // in the archive's text
+	Codec    Codec   // that the archive has applied to it, or 0
+	Checksum *uint32 // CRC-32, after that codec; may be nil
+}
+
+// Within is Open for a member of the archive that r gives. The result's points lead through r's layers too.
+func (r *Reader) Within(name string, m Member) (*Reader, error) {
+	inner := &Reader{text: newFeed(m.Content), layers: slices.Clip(r.layers), shared: len(r.layers), newRules: true, budget: r.budget}
+	if inner.text.source.n = m.Offset; m.Codec != 0 {
+		inner.push(m.Codec).scanning = true
+	}
+	if m.Checksum != nil {
+		inner.text.source.src = &checked{src: inner.text.source.src, want: *m.Checksum}
+	}
+	return inner.unwrap(name)
+}
+
+func (r *Reader) unwrap(name string) (*Reader, error) {
+	for codec := r.sniff(name); codec != 0; codec = r.sniff(name) {
 		if len(r.layers) == MaxLayers {
 			r.Close()
 			return nil, chunks.Faultf("it is compressed more than the limit of %d times over", MaxLayers)
 		}
 		r.push(codec).scanning = true
+		name = strings.TrimSuffix(name, path.Ext(name))
 	}
+	return r, nil
 }
 
-// Reopen follows a Point's steps, where src begins at its FileOffset.
+// checked ends with a fault unless what it gave has a checksum.
+type checked struct {
+	src       io.Reader
+	sum, want uint32
+}
+
+func (c *checked) Read(p []byte) (int, error) {
+	n, err := c.src.Read(p)
+	if c.sum = crc32.Update(c.sum, crc32.IEEETable, p[:n]); err == io.EOF && c.sum != c.want { //nolint:errorlint // Readers end with io.EOF itself.
+		err = chunks.Faultf("the data does not fit its checksum")
+	}
+	return n, err
+}
+
+// Reopen follows a Point's steps, where src begins at its InputOffset(0).
 func Reopen(ctx context.Context, src io.Reader, steps []Step) (*Reader, error) {
 	r := &Reader{text: newFeed(src)}
 	for _, step := range steps {
@@ -93,15 +125,11 @@ func Skip(ctx context.Context, text io.Reader, n int64) (err error) {
 }
 
 func (r *Reader) push(codec Codec) *layer {
-	l := &layer{codec: codec, in: r.text, file: r.text}
+	l := &layer{codec: codec, in: r.text, depth: len(r.layers), budget: r.budget}
 	if len(r.layers) > 0 {
-		l.outer, l.file = r.layers[len(r.layers)-1], r.layers[0].in
+		l.outer = r.layers[len(r.layers)-1]
 	}
-	if codec == Gzip {
-		l.decoder = newGzipDecoder(l)
-	} else {
-		l.decoder = newZstdDecoder(l)
-	}
+	l.decoder = codec.newDecoder(l)
 	r.layers, r.text = append(r.layers, l), newFeed(l)
 	return l
 }
@@ -114,11 +142,49 @@ func (r *Reader) Peek(n int) []byte {
 	return head
 }
 
+// peekFar is Peek for any length.
+func (r *Reader) peekFar(n int) []byte {
+	if n > r.text.Size() {
+		held := bytes.Clone(r.Peek(r.text.Buffered()))
+		r.text.Reader = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(held), &r.text.source), n)
+		r.Peek(len(held)) // so that the offset is right again
+	}
+	return r.Peek(n)
+}
+
+// Offset is where in the text the next byte is. A member that is not itself compressed counts from the start of its archive.
+func (r *Reader) Offset() int64 { return r.text.offset() }
+
+// Err returns what has broken the text, if anything has.
+func (r *Reader) Err() error {
+	if err := r.text.source.err; err != io.EOF { //nolint:errorlint // An error that wraps io.EOF is not the end.
+		return err
+	}
+	return nil
+}
+
+// SkipFiller passes over line ends and zeros, and reports whether anything follows.
+func (r *Reader) SkipFiller() bool { return r.text.skipFiller() }
+
+// Allow counts so many bytes of the file as read, for an archive whose members are fetched by other means.
+func (r *Reader) Allow(size int64) { r.budget.allowed = size }
+
+// Exhausted reports whether the file has passed the limits on decompression.
+func (r *Reader) Exhausted() bool { return r.budget.exceeded }
+
+// HasNewCodec reports whether some layer is unknown to the first rules for reading.
+func (r *Reader) HasNewCodec() bool {
+	return slices.ContainsFunc(r.layers, func(l *layer) bool { return l.codec > Zstd })
+}
+
+// Layers counts the layers.
+func (r *Reader) Layers() int { return len(r.layers) }
+
 // Compressed reports whether there is any layer.
 func (r *Reader) Compressed() bool { return len(r.layers) > 0 }
 
-// Consumed is how much of a compressed file it takes to give the text read so far.
-func (r *Reader) Consumed() int64 { return r.layers[0].in.offset() }
+// ConsumedBy is how much of its input the layer at a depth takes to give the text read so far. At 0, that is the file.
+func (r *Reader) ConsumedBy(depth int) int64 { return r.layers[depth].in.offset() }
 
 // Point returns the last place from which a compressed file's text at offset
 // can be reached, and forgets earlier ones.
@@ -126,120 +192,9 @@ func (r *Reader) Point(offset int64) *Point { return r.layers[len(r.layers)-1].p
 
 // Close returns the reader's buffers to their pools.
 func (r *Reader) Close() {
-	for _, l := range r.layers {
+	for _, l := range r.layers[r.shared:] {
 		l.decoder.close()
 		l.in.close()
 	}
 	r.text.close()
-}
-
-// A feed is a buffered reader that knows its offset and its source's error.
-type feed struct {
-	*bufio.Reader
-	source tally
-}
-
-type tally struct {
-	src io.Reader
-	n   int64
-	err error
-}
-
-func (t *tally) Read(p []byte) (n int, err error) {
-	if t.err == nil {
-		n, t.err = t.src.Read(p)
-		t.n += int64(n)
-	}
-	return n, t.err
-}
-
-var feeds = sync.Pool{New: func() any { return &feed{Reader: bufio.NewReaderSize(nil, 32<<10)} }}
-
-func newFeed(src io.Reader) *feed {
-	f := feeds.Get().(*feed)
-	f.source = tally{src: src}
-	f.Reset(&f.source)
-	return f
-}
-
-func (f *feed) offset() int64 { return f.source.n - int64(f.Buffered()) }
-
-func (f *feed) close() {
-	f.source = tally{}
-	feeds.Put(f)
-}
-
-// A decoder reads a series of gzip members or zstd frames.
-type decoder interface {
-	// start begins a member, and leaves out what comes before it.
-	start() error
-	// Read ends with io.EOF at the end of the member.
-	io.Reader
-	close()
-}
-
-// A layer undoes one compression.
-type layer struct {
-	codec    Codec
-	decoder  decoder
-	in, file *feed
-	outer    *layer
-	inMember bool
-	produced int64
-	scanning bool     // from the start of the file, keeping points and limits
-	points   []*Point // in order
-}
-
-// errTrailing is what a decoder says of bytes that begin no member.
-var errTrailing = errors.New("other data follows it")
-
-func (l *layer) Read(p []byte) (n int, err error) {
-	for n == 0 && err == nil && len(p) > 0 {
-		if !l.inMember {
-			if !l.skipFiller() {
-				return 0, l.in.source.err
-			}
-			l.markMember()
-			if err = l.decoder.start(); err != nil {
-				break
-			}
-			l.inMember = true
-		}
-		if n, err = l.decoder.Read(p); err == io.EOF { //nolint:errorlint // Readers end with io.EOF itself.
-			l.inMember, err = false, nil
-		}
-	}
-	l.produced += int64(n)
-	if l.scanning && l.outer != nil {
-		l.outer.point(max(l.in.offset()-bitBuffer, 0))
-	}
-	if l.scanning && l.produced > freeBytes+maxRatio*l.file.offset() {
-		return n, chunks.Faultf("it decompresses to more than the limit of %d times its size", maxRatio)
-	}
-	return n, l.explain(err)
-}
-
-// skipFiller passes the line ends and padding that some writers put after a
-// member, and reports whether anything follows.
-func (l *layer) skipFiller() bool {
-	for {
-		next, _ := l.in.Peek(1)
-		if len(next) == 0 || next[0] != 0 && next[0] != '\n' && next[0] != '\r' {
-			return len(next) > 0
-		}
-		_, _ = l.in.Discard(1)
-	}
-}
-
-func (l *layer) explain(err error) error {
-	cause := l.in.source.err
-	switch {
-	case err == nil:
-		return nil
-	case cause != nil && cause != io.EOF: //nolint:errorlint // An error that wraps io.EOF is not the end.
-		return cause
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return chunks.Faultf("its %s data is truncated: it ends early, at byte %d", l.codec, l.in.source.n)
-	}
-	return chunks.Faultf("its %s data cannot be read past byte %d: %v", l.codec, l.in.offset(), err)
 }

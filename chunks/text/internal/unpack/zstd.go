@@ -8,6 +8,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -22,6 +23,7 @@ func isSkippable(head []byte) bool {
 
 // A zstdDecoder shows the library one frame at a time, to learn where each begins.
 type zstdDecoder struct {
+	layer   *layer
 	frame   frameReader
 	decoder *zstd.Decoder
 	skipped bool
@@ -34,7 +36,7 @@ var zstdDecoders = sync.Pool{New: func() any {
 }}
 
 func newZstdDecoder(l *layer) *zstdDecoder {
-	return &zstdDecoder{frame: frameReader{in: l.in}, decoder: zstdDecoders.Get().(*zstd.Decoder)}
+	return &zstdDecoder{layer: l, frame: frameReader{in: l.in}, decoder: zstdDecoders.Get().(*zstd.Decoder)}
 }
 
 func (z *zstdDecoder) close() {
@@ -43,7 +45,12 @@ func (z *zstdDecoder) close() {
 	}
 }
 
+func (z *zstdDecoder) mayEnd() bool { return true }
+
+func (z *zstdDecoder) resume(Step) error { return wire.Corrupt("zstd has no checkpoints") }
+
 func (z *zstdDecoder) start() error {
+	z.layer.markMember(nil)
 	in := z.frame.in
 	head, _ := in.Peek(zstd.HeaderMaxSize + 4)
 	if len(head) >= 4 && !isZstd(head) && !isSkippable(head) {
