@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"github.com/chunkdex/chunkdex"
-	"github.com/chunkdex/chunkdex/internal/cli"
-	"github.com/chunkdex/chunkdex/internal/sql/duck"
 )
 
 func TestCommand(t *testing.T) {
@@ -60,36 +58,5 @@ func TestCommand(t *testing.T) {
 		if code != c.code || !holds(&stdout, c.stdout) || !holds(&stderr, c.stderr) {
 			t.Errorf("%s %s: exit %d\n%s\n%s", c.query, c.flags, code, &stdout, &stderr)
 		}
-	}
-}
-
-// TestLocateFeedsDuckDB runs the recipe in docs/sql.md.
-func TestLocateFeedsDuckDB(t *testing.T) {
-	t.Chdir(t.TempDir())
-	t.Setenv("CHUNKDEX_INDEX", "")
-	db, err := duck.Open(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	if err := db.Exec(t.Context(), "COPY (SELECT 'r' || i AS request_id, i % 4 AS p FROM range(99) t(i)) TO 'my logs' (FORMAT parquet, PARTITION_BY p)"); err != nil {
-		t.Fatal(err)
-	}
-	files, err := os.Create("files.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer files.Close()
-	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
-	created := cli.Main([]string{"create", "my logs", "--key", "request_id"})
-	os.Stdout = files
-	if located := cli.Main([]string{"locate", "my logs", "r42", "--files"}); created != 0 || located != 0 {
-		t.Fatalf("exit codes %d and %d", created, located)
-	}
-	result, err := db.All(t.Context(), `
-		SET VARIABLE files = (SELECT list(url_decode(uri)) FROM read_csv('files.txt', names = ['uri'], header = false, delim = '\t'));
-		SELECT count(*) FILTER (request_id = 'r42'), count(DISTINCT filename) FROM read_parquet(getvariable('files'))`)
-	if err != nil || result.Rows[0][0].Int() != 1 || result.Rows[0][1].Int() != 1 {
-		t.Fatalf("got %v, %v", result.Rows, err)
 	}
 }

@@ -29,9 +29,10 @@ const everydayRows = `SELECT i, TIMESTAMP '2023-07-09 22:00' + INTERVAL (i * 150
 func (l *lake) writeEveryday(table string) {
 	format, _, _ := strings.Cut(table, "_")
 	zoned, nested := "strftime(ts + INTERVAL 2 HOUR, '%Y-%m-%dT%H:%M:%S+02:00')", ""
-	if format == "parquet" {
+	switch format {
+	case "parquet":
 		zoned = "ts::TIMESTAMPTZ"
-	} else if format == "csv" {
+	case "csv":
 		nested = "to_json"
 	}
 	for file, columns := range [][2]string{{"Name", "i"}, {"name", "if(i = 20, 'bob', (i - 12)::VARCHAR)"}} {
@@ -177,5 +178,14 @@ func TestLookupAndSQLAgreeOrWarn(t *testing.T) {
 	// Warning of everything would pass too.
 	if t.Logf("%d of %d conditions find the same rows without a word", quiet, conditions); quiet < conditions/4 {
 		t.Error("that is too few")
+	}
+}
+
+func TestLookupWarnsOfTypedValues(t *testing.T) {
+	l := newLake(t)
+	l.writeEveryday("parquet")
+	l.index("parquet", chunkdex.Definition{})
+	for condition, want := range map[string]string{"mixed LIKE '%1%'": "a pattern matches only text", "n = '4.5'": "is rounded", "n = '4'": "[]"} {
+		says(t, fmt.Sprint(l.byLookup(l.dataset("parquet"), condition).said), want)
 	}
 }

@@ -117,7 +117,7 @@ func (tr *translation) recased(s subject, test *syntax.Test) outcome {
 		}
 		var values []string
 		for _, o := range operands {
-			spellings := blind.spellings(o.Value.String(), mostSpellings)
+			spellings := blind.spellings(o.String(), mostSpellings)
 			if values = append(values, spellings...); spellings == nil || len(values) > mostListed {
 				return nil, "each i may also be a Turkish one, which makes too many spellings"
 			}

@@ -36,13 +36,13 @@ func patternOf(function string, arguments []*operand) (pattern string, ok bool) 
 	if !arePlainText(arguments) {
 		return "", false
 	}
-	text := arguments[0].Value.String()
+	text := arguments[0].String()
 	if ends, has := around[function]; has {
 		return ends[0] + escaper.Replace(text) + ends[1], true
 	}
 	mark := ""
 	if len(arguments) > 1 {
-		mark = arguments[1].Value.String()
+		mark = arguments[1].String()
 	}
 	var b strings.Builder
 	escaped := false

@@ -164,7 +164,7 @@ var (
 // printedSpans returns the times that strftime prints as one of some texts.
 func printedSpans(format string, test *syntax.Test, operands []*operand) (spans []span, ok bool) {
 	for _, o := range operands {
-		start, err := time.Parse(goLayout.Replace(format), o.Value.String())
+		start, err := time.Parse(goLayout.Replace(format), o.String())
 		if err != nil || o.Type.Kind != value.Text || start.Year() < 1000 {
 			return nil, false
 		}
