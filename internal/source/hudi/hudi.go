@@ -82,7 +82,7 @@ func (l log) Read(ctx context.Context, from *table.Head) (*table.Update, error) 
 		return nil, err
 	}
 	u.ID = r.Properties["hoodie.table.name"]
-	if u.Schema, err = r.Properties.schema(r.Schema); err != nil {
+	if u.Schema, err = r.Properties.schema(r.Schema); err != nil && len(now.Completed) > 0 { // a new table may have none yet
 		return nil, err
 	}
 	u.Position, err = json.Marshal(r.position)

@@ -34,6 +34,7 @@ const (
 const (
 	deletesAtOnce  = 32
 	maxVectorBytes = 256 << 20
+	maxVectorRows  = 1 << 30
 	// VectorFrame is what a file holds around a vector: its length, and its CRC-32.
 	VectorFrame = 8
 	vectorMagic = "\xd1\xd3\x39\x64"
@@ -218,17 +219,30 @@ func (s *Source) readVector(ctx context.Context, d Delete) (*roaring64.Bitmap, e
 }
 
 func parseVector(stored []byte) (rows *roaring64.Bitmap, err error) {
+	errMalformed := errors.New("the vector is not a portable Roaring bitmap")
 	portable, ok := strings.CutPrefix(string(stored), vectorMagic)
 	// The library allocates by the count of bitmaps, which comes first.
 	if !ok || len(portable) < 8 || binary.LittleEndian.Uint64([]byte(portable[:8])) > uint64(len(portable)) {
-		return nil, errors.New("the vector is not a portable Roaring bitmap")
+		return nil, errMalformed
 	}
+	defer func() {
+		if recover() != nil {
+			rows, err = nil, errMalformed
+		}
+	}()
 	rows = roaring64.New()
-	if _, err := rows.ReadFrom(strings.NewReader(portable)); err != nil {
-		return nil, err
+	if _, err := rows.ReadFrom(strings.NewReader(portable)); err != nil || rows.GetCardinality() > maxVectorRows {
+		return nil, errMalformed
 	}
-	// Writers leave empty bitmaps in, and runs where they save nothing, so Validate is too strict.
-	return rows, nil
+	if rows.Validate() == nil {
+		return rows, nil
+	}
+	// Writers leave empty bitmaps in, and runs where they save nothing. A copy is safe to use in any case.
+	valid := roaring64.New()
+	for row := range roaring64.Values(rows) {
+		valid.Add(row)
+	}
+	return valid, nil
 }
 
 // The columns of a file of positions.
