@@ -105,7 +105,7 @@ func parseFileAction(place *table.Place, action value.Value) (a fileAction, _ er
 		case "partitionValues":
 			file.Partition = partitionOf(member)
 		case "deletionVector":
-			if !member.IsNull() {
+			if slices.ContainsFunc(member.Items(), isPresent) || member.Kind() == value.JSON {
 				a.vectorID, a.vector = parseVector(place, member)
 				a.vector.Sequence = math.MaxInt64
 			}

@@ -172,8 +172,9 @@ func (r *replay) apply(ctx context.Context, instants []instant) error {
 		if err != nil {
 			return err
 		}
-		if c.ExtraMetadata.Schema != "" && c.ExtraMetadata.Schema != `"null"` {
-			r.Schema = c.ExtraMetadata.Schema
+		// Clustering runs beside the writers, and may end with a schema that they have left behind.
+		if schema := c.ExtraMetadata.Schema; schema != "" && schema != `"null"` && (c.OperationType != "CLUSTER" || r.Schema == "") {
+			r.Schema = schema
 		}
 		for _, stats := range c.PartitionToWriteStats {
 			for _, stat := range stats {

@@ -111,6 +111,7 @@ type commit struct {
 		Path            string
 		FileSizeInBytes int64
 	}
+	OperationType             string
 	PartitionToReplaceFileIDs map[string][]string
 	ExtraMetadata             struct{ Schema string }
 }

@@ -52,33 +52,99 @@ func versionOf(object blobstore.Object) (version, bool) {
 	return version{object, number, match[1] != ""}, true
 }
 
-// probes returns the beginnings of the names under which a successor to a metadata file would
-// appear: a rival, the next version, or the first of a table that has been made in its place.
-func probes(name string) []string {
-	v, _ := versionOf(blobstore.Object{Name: name})
-	form := Folder + "%05d-"
-	if v.renamed {
-		form = Folder + "v%d."
-	}
-	own := name[:len(Folder)+strings.IndexAny(name[len(Folder):], ".-")+1]
-	return slices.Compact([]string{Folder + "00000-", own, fmt.Sprintf(form, v.number+1)})
+// A sighting is what three short listings show of the metadata files around one.
+type sighting struct {
+	// first has the versions numbered 0, among which that of a table made in this one's place would appear.
+	first []version
+	// later has the file, its rivals and its successors, in order. All those numbered below reach are there.
+	later []version
+	reach int64
 }
 
-// proof identifies the metadata files among some objects that a file's probes find.
-func proof(name string, objects []blobstore.Object) string {
-	var found []string
-	for _, object := range objects {
-		if IsMetadata(object.Name) && slices.ContainsFunc(probes(name), func(start string) bool { return strings.HasPrefix(object.Name, start) }) {
-			found = append(found, object.Name+" "+object.Version)
+// probes returns the beginnings of the names in a sighting: those of the file's ten, and of the next.
+func (v version) probes() []string {
+	form := Folder + "%04d"
+	if v.renamed {
+		form = Folder + "v%.0d"
+	}
+	own := v.Name[:len(Folder)+strings.IndexAny(v.Name[len(Folder):], ".-")-1]
+	return []string{own, fmt.Sprintf(form, v.number/10+1), Folder + "00000-"}
+}
+
+// sighting picks a file's sighting out of some versions.
+func (v version) sighting(versions []version) sighting {
+	s := sighting{reach: (v.number/10 + 2) * 10}
+	for _, other := range versions {
+		if other.number == 0 && !other.renamed {
+			s.first = append(s.first, other)
+		}
+		if other.renamed == v.renamed && other.number >= v.number && other.number < s.reach {
+			s.later = append(s.later, other)
 		}
 	}
-	slices.Sort(found)
-	return strings.Join(found, "\n")
+	return s
 }
 
-// probe returns the proof of a metadata file as things are now, in one round trip.
-func (l log) probe(ctx context.Context, name string) (string, error) {
-	starts := probes(name)
+// proof identifies some versions.
+func proof(versions []version) (identity string) {
+	for _, v := range versions {
+		identity += v.Name + " " + v.Version + "\n"
+	}
+	return identity
+}
+
+func compareVersions(a, b version) int {
+	return cmp.Or(cmp.Compare(a.number, b.number), strings.Compare(a.Name, b.Name))
+}
+
+// at returns the position of a version that has been chosen, without its content.
+func at(chosen version, versions []version, guessed bool) position {
+	s := chosen.sighting(versions)
+	now := position{Name: chosen.Name, Proof: proof(s.later), First: proof(s.first), Guessed: guessed}
+	if guessed {
+		now.warnings = []string{fmt.Sprintf("the Iceberg table's current metadata is a guess: %s has the highest number, but only its catalog knows whether that commit succeeded", chosen.Name)}
+	}
+	return now
+}
+
+// follow finds the current metadata, starting from what was current. If that has not
+// changed, it takes one round trip, and two if it has changed only a few times.
+func (l log) follow(ctx context.Context, was position) (position, error) {
+	known, ok := versionOf(blobstore.Object{Name: was.Name})
+	if !ok {
+		return l.discover(ctx)
+	}
+	versions, err := l.probe(ctx, known)
+	if err != nil {
+		return was, err
+	}
+	s := known.sighting(versions)
+	switch found := proof(s.later); {
+	case proof(s.first) != was.First || !strings.HasPrefix(found, was.Proof):
+	case found == was.Proof:
+		return was, nil
+	case known.renamed != was.Guessed: // no hint had a say
+		last := len(s.later) - 1
+		if newest := s.later[last]; newest.number > s.later[last-1].number && newest.number+1 < s.reach {
+			now := at(newest, versions, was.Guessed)
+			now.content, err = l.readMetadata(ctx, now.Name)
+			return now, err
+		}
+	}
+	return l.discover(ctx)
+}
+
+func (l log) readMetadata(ctx context.Context, name string) ([]byte, error) {
+	content, err := l.Data.ReadAll(ctx, name)
+	if err == nil && len(content) == 0 {
+		err = errors.New(name + " is empty")
+	}
+	return content, err
+}
+
+// probe returns, in order, the versions that a file's probes find.
+func (l log) probe(ctx context.Context, known version) (versions []version, _ error) {
+	starts := known.probes()
 	found := make([][]blobstore.Object, len(starts))
 	g, ctx := errgroup.WithContext(ctx)
 	for i, start := range starts {
@@ -88,13 +154,18 @@ func (l log) probe(ctx context.Context, name string) (string, error) {
 		})
 	}
 	err := g.Wait()
-	return proof(name, slices.Concat(found...)), err
+	for _, object := range slices.Concat(found...) {
+		if v, ok := versionOf(object); ok {
+			versions = append(versions, v)
+		}
+	}
+	slices.SortFunc(versions, compareVersions)
+	return slices.CompactFunc(versions, func(a, b version) bool { return a.Name == b.Name }), err
 }
 
 // discover finds the current metadata by listing its folder.
 func (l log) discover(ctx context.Context) (position, error) {
 	var versions []version
-	var objects []blobstore.Object
 	hinted := false
 	// Most of the folder is manifests, whose names begin with a UUID.
 	splits := func() []string { return []string{Folder + "1", Folder + "6", Folder + "b"} }
@@ -103,60 +174,55 @@ func (l log) discover(ctx context.Context) (position, error) {
 			return position{}, err
 		}
 		if v, ok := versionOf(object); ok {
-			versions, objects = append(versions, v), append(objects, object)
+			versions = append(versions, v)
 		}
 		hinted = hinted || object.Name == hintName
 	}
 	if len(versions) == 0 {
 		return position{}, errors.New("no file in " + Folder + " has the name of a version of the metadata; name the metadata file, or the table's catalog")
 	}
-	slices.SortStableFunc(versions, func(a, b version) int { return cmp.Compare(a.number, b.number) })
+	slices.SortFunc(versions, compareVersions)
 	chosen, guessed, err := l.choose(ctx, versions, hinted)
 	if err != nil {
 		return position{}, err
 	}
-	now := position{Name: chosen.Name, Proof: proof(chosen.Name, objects)}
-	if now.content, err = l.Data.ReadAll(ctx, chosen.Name); err != nil {
-		return now, err
-	}
-	if len(now.content) == 0 {
-		return now, errors.New(chosen.Name + " is empty")
-	}
-	if guessed {
-		now.warnings = []string{fmt.Sprintf("the Iceberg table's current metadata is a guess: %s has the highest number, but only its catalog knows whether that commit succeeded", chosen.Name)}
-	}
-	if slices.ContainsFunc(versions, func(v version) bool { return !v.renamed }) {
+	now := at(chosen, versions, guessed)
+	if now.content, err = l.readMetadata(ctx, chosen.Name); err == nil && !chosen.renamed {
 		err = l.checkOneTable(ctx, now, versions)
 	}
 	return now, err
 }
 
-// choose returns the highest of some versions, which are in order.
+// choose returns the highest of some versions, which are in order. The hint settles only what their names leave open.
 func (l log) choose(ctx context.Context, versions []version, hinted bool) (chosen version, guessed bool, err error) {
-	chosen = versions[len(versions)-1]
-	highest := versions[slices.IndexFunc(versions, func(v version) bool { return v.number == chosen.number }):]
-	if slices.ContainsFunc(versions, func(v version) bool { return v.renamed != chosen.renamed }) {
-		// A table that a catalog takes over is numbered afresh.
-		return chosen, false, fmt.Errorf("%s has files named both as a catalog names them and as a table without one does, "+
-			"so it is not plain which is current; name the metadata file, or the table's catalog", Folder)
-	}
-	if hinted && (!chosen.renamed || len(highest) > 1) {
-		hint, err := l.Data.ReadAll(ctx, hintName)
+	const remedy = "name the metadata file, or the table's catalog"
+	var hint string
+	if hinted {
+		content, err := l.Data.ReadAll(ctx, hintName)
 		if err != nil {
 			return chosen, false, err
 		}
-		stem := path.Base(strings.TrimSpace(string(hint)))
-		for _, v := range highest {
-			if name := path.Base(v.Name); name == stem || strings.HasPrefix(name, stem+".") {
-				return v, false, nil
-			}
+		hint = strings.TrimSpace(string(content))
+	}
+	// A table that a catalog takes over is numbered afresh.
+	mixed := slices.ContainsFunc(versions, func(v version) bool { return v.renamed != versions[0].renamed })
+	if mixed {
+		if hint == "" {
+			return chosen, false, errors.New(Folder + " has files named both as a catalog names them and as a table without one does; " + remedy)
+		}
+		versions = slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.renamed == strings.Contains(hint, "-") })
+	}
+	chosen = versions[len(versions)-1]
+	highest := versions[slices.IndexFunc(versions, func(v version) bool { return v.number == chosen.number }):]
+	for _, v := range highest {
+		if name, stem := path.Base(v.Name), path.Base(hint); name == stem || strings.HasPrefix(name, stem+".") {
+			return v, mixed, nil
 		}
 	}
 	if len(highest) > 1 {
-		return chosen, false, fmt.Errorf("%s and %s both have the highest number, and only the table's catalog knows which is current; "+
-			"name the metadata file, or the catalog", highest[0].Name, highest[1].Name)
+		return chosen, false, fmt.Errorf("%s and %s both have the highest number, and only the table's catalog knows which is current; %s", highest[0].Name, highest[1].Name, remedy)
 	}
-	return chosen, !chosen.renamed, nil
+	return chosen, mixed || !chosen.renamed, nil
 }
 
 // checkOneTable refuses a folder in which a table was dropped and made again, since

@@ -3,10 +3,8 @@
 package iceberg
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -53,6 +51,9 @@ type log struct {
 type position struct {
 	// Name is that of the metadata file, and Proof is what shows it to be current still.
 	Name, Proof string
+	// First is the proof of the versions numbered 0. Guessed says that nothing vouches for Name.
+	First   string
+	Guessed bool
 	// Route is where a catalog has the table.
 	Route string
 	// Snapshot has the manifests. It is nil if the table is empty.
@@ -185,11 +186,8 @@ func (l log) Read(ctx context.Context, from *table.Head) (*table.Update, error) 
 func (l log) current(ctx context.Context, was position) (position, error) {
 	switch {
 	case l.Metadata != "":
-		content, err := l.Data.ReadAll(ctx, l.Metadata)
+		content, err := l.readMetadata(ctx, l.Metadata)
 		now := position{Name: l.Metadata, Proof: strconv.FormatUint(xxh3.Hash(content), 16)}
-		if err == nil && len(bytes.TrimSpace(content)) == 0 {
-			err = errors.New(l.Metadata + " is empty")
-		}
 		if now.Proof != was.Proof {
 			now.content = content
 		}
@@ -197,10 +195,5 @@ func (l log) current(ctx context.Context, was position) (position, error) {
 	case l.Catalog != "":
 		return l.askCatalog(ctx, was)
 	}
-	if was.Name != "" {
-		if proof, err := l.probe(ctx, was.Name); err != nil || proof == was.Proof {
-			return was, err
-		}
-	}
-	return l.discover(ctx)
+	return l.follow(ctx, was)
 }

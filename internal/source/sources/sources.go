@@ -72,7 +72,7 @@ func InLog(name string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(tables)), func(format table.Format) bool { return format.InLog(name) })
 }
 
-// Detect returns the source that suits a folder. It takes one round trip.
+// Detect returns the source that suits a folder.
 func Detect(ctx context.Context, data *blobstore.Store) (string, error) {
 	names := slices.Sorted(maps.Keys(tables))
 	g, ctx := errgroup.WithContext(ctx)
