@@ -120,3 +120,16 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestColouredLines(t *testing.T) {
+	checkExamples(t, []example{
+		{
+			name: "stamped", content: "\x1b[32m2026-02-25 08:13:51\x1b[0m {\"id\":1}\x1b[0m\n2026-02-25 08:13:52\u00a0up\n", opts: newRules,
+			rows: `{'line':'\u001b[32m2026-02-25 08:13:51\u001b[0m {\'id\':1}\u001b[0m','time':'2026-02-25 08:13:51','id':1} {'line':'2026-02-25 08:13:52` + "\u00a0" + `up','time':'2026-02-25 08:13:52'}`,
+		},
+		{
+			name: "with a pattern", content: "\x1b[1;31mWARN\x1b[0m disk\n", opts: chunks.Options{Rules: 1, Pattern: `^(?P<level>[A-Z]+) `},
+			rows: `{'line':'\u001b[1;31mWARN\u001b[0m disk','level':'WARN'}`,
+		},
+	})
+}

@@ -57,7 +57,7 @@ func (p *LineParser) Step(text []byte, edge rows.Edge) (int, error) {
 	}
 	line, _ = p.out.Decode(line)
 	clear(p.cells)
-	if p.cells[0] = line; !p.divide(line) && p.rules.Objects {
+	if p.cells[0] = line; !p.divide(line) && !p.divideUncoloured(line) && p.rules.Objects {
 		if time, object := stampOf(line, p.rules.Times); object != nil || p.rules.Times {
 			p.out.UsedNewRules, p.out.Irregular = true, true
 			return n, p.writeRecord(line, time, object)
@@ -84,6 +84,25 @@ func (p *LineParser) divide(line []byte) bool {
 	return bounds != nil
 }
 
+// divideUncoloured is divide for a line that may fit once its terminal's colours are gone.
+func (p *LineParser) divideUncoloured(line []byte) bool {
+	if p.rules.Pattern == nil {
+		return false
+	}
+	bare := uncoloured(line)
+	return len(bare) < len(line) && p.divide(bare)
+}
+
+var colours = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
+
+// uncoloured returns a line without the codes that colour it on a terminal.
+func uncoloured(line []byte) []byte {
+	if bytes.IndexByte(line, 0x1b) < 0 {
+		return line
+	}
+	return colours.ReplaceAll(line, nil)
+}
+
 // writeRecord adds a line with its time and its object, either of which may be nil.
 // The object's own line and time are kept, as line_2 and time_2.
 func (p *LineParser) writeRecord(line, time, object []byte) error {
@@ -107,13 +126,13 @@ func (p *LineParser) writeRecord(line, time, object []byte) error {
 }
 
 // leadingTime matches a date and a time of day, in ISO's order, perhaps in brackets.
-var leadingTime = regexp.MustCompile(`^\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[-+]\d\d:?\d\d| UTC)?)(?:[\]\s:|]|$)`)
+var leadingTime = regexp.MustCompile(`^\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[-+]\d\d:?\d\d| UTC)?)(?:[\]\s\x{a0}:|]|$)`)
 
 // stampOf returns the time that a line begins with, and the object that such a line ends
 // with. Unless always is set, the time is looked for only where there may be an object.
 func stampOf(line []byte, always bool) (time, object []byte) {
 	const longestTime = 48
-	if line = bytes.TrimRight(line, " \t"); !always && !bytes.HasSuffix(line, []byte("}")) {
+	if line = bytes.TrimRight(uncoloured(line), " \t"); !always && !bytes.HasSuffix(line, []byte("}")) {
 		return nil, nil
 	}
 	match := leadingTime.FindSubmatch(line[:min(len(line), longestTime)])

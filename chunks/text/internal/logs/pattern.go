@@ -74,5 +74,5 @@ func faultAt(text string, wrong *syntax.Error) int {
 // FitsPattern reports whether one of a text's first lines fits a pattern.
 func FitsPattern(pattern *regexp.Regexp, sample []byte, edge rows.Edge) bool {
 	const mostLines = 256
-	return slices.ContainsFunc(rows.Lines(sample, edge, mostLines), pattern.Match)
+	return slices.ContainsFunc(rows.Lines(sample, edge, mostLines), func(line []byte) bool { return pattern.Match(line) || pattern.Match(uncoloured(line)) })
 }
