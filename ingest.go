@@ -13,11 +13,11 @@ import (
 
 // FileName returns the name within the dataset of an object in an upload event.
 // It reports false for another bucket, a key outside the data folder, the
-// index's own objects, and markers and staging folders.
+// index's own objects, and markers and staging folders. A name from [Dataset.Plan] passes.
 func (ds *Dataset) FileName(bucket, key string) (name string, ok bool) {
 	own, prefix := ds.d.Data.Bucket()
 	name, ok = strings.CutPrefix(key, prefix)
-	if !ok || own != "" && own != bucket || ds.d.Owns(name) || ds.d.Source().NotData(name) != "" {
+	if !ok || own != "" && own != bucket || !indexer.IsPiece(name) && (ds.d.Owns(name) || ds.d.Source().NotData(name) != "") {
 		return "", false
 	}
 	return name, true
@@ -37,6 +37,8 @@ type IngestResult struct {
 	Warnings    []string
 	// Failed holds, by name, the files to try again.
 	Failed map[string]error
+	// Pieces counts the names from [Dataset.Plan] that need not come again.
+	Pieces int
 	// Conflicts counts the commits that were lost to other writers.
 	Conflicts int
 }
@@ -45,8 +47,10 @@ type IngestResult struct {
 // are new, changed or gone. It is for upload events, which may come twice and
 // out of order, to any number of processes at once. It commits what it has
 // before the context's deadline. After an error no file is known to be covered.
+//
+// It also takes the names that [Dataset.Plan] returns, and does those pieces of work after the files.
 func (ds *Dataset) Ingest(ctx context.Context, names []string) (*IngestResult, error) {
-	done, err := indexer.Ingest(ctx, ds.d, names)
+	done, err := indexer.Ingest(ctx, ds.d, slices.DeleteFunc(slices.Clone(names), indexer.IsPiece))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +72,28 @@ func (ds *Dataset) Ingest(ctx context.Context, names []string) (*IngestResult, e
 			result.Unchanged++
 		}
 	}
+	first := len(done.Outcomes) == 0 // and so has all the time that it would ever get
+	for _, name := range names {
+		if !indexer.IsPiece(name) {
+			continue
+		}
+		if err := indexer.DoPiece(ctx, ds.d, name, !first); err != nil {
+			result.Failed[name] = err
+		} else {
+			result.Pieces++
+		}
+		first = false
+	}
 	return result, nil
+}
+
+// Plan divides the large work that is due into pieces, for many processes to share: adding an
+// index to the files that lack it, and merging large segments. It returns the names of the pieces
+// that are not done. Give each to [Dataset.Ingest], in any process, in any order, any number
+// of times. [Dataset.Refresh] and [Dataset.Compact] do whatever pieces remain, but under a
+// deadline they leave them to the others for the first quarter of an hour.
+func (ds *Dataset) Plan(ctx context.Context) (pieces []string, err error) {
+	return indexer.Plan(ctx, ds.d)
 }
 
 // Bucket returns the S3 or GCS bucket of the data, and the prefix that makes a

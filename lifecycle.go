@@ -123,7 +123,10 @@ func (ds *Dataset) Rollback(ctx context.Context, version int64) (int64, error) {
 		if err != nil {
 			return nil, ds.expiredMeanwhile(ctx, version, err)
 		}
-		next := parent.Revive(old, "rollback")
+		next, err := indexer.Revive(ctx, ds.d, parent, old)
+		if err != nil {
+			return nil, ds.expiredMeanwhile(ctx, version, err)
+		}
 		next.Detail = "to version " + strconv.FormatInt(version, 10)
 		return next, nil
 	})
@@ -132,7 +135,9 @@ func (ds *Dataset) Rollback(ctx context.Context, version int64) (int64, error) {
 // expiredMeanwhile tells a version that a vacuum has just removed from one that is damaged.
 func (ds *Dataset) expiredMeanwhile(ctx context.Context, version int64, err error) error {
 	if latest, latestErr := ds.d.Log.Latest(ctx); latestErr == nil && version < latest.Oldest {
-		_, err = ds.d.Log.At(ctx, latest, version)
+		if _, expired := ds.d.Log.At(ctx, latest, version); expired != nil {
+			return expired
+		}
 	}
 	return err
 }
@@ -164,12 +169,28 @@ func (ds *Dataset) History(ctx context.Context) iter.Seq2[Commit, error] {
 				}
 				return
 			}
-			live := m.Live()
-			if version--; !yield(Commit{m.Version, m.Time, m.Operation, m.Detail, live.Files, live.Rows, len(m.Segments)}, nil) {
+			if version--; !yield(commitOf(m), nil) {
+				return
+			}
+		}
+		for _, checkpoint := range slices.Backward(s.Thinned.Kept) {
+			m, err := ds.d.Log.At(ctx, s.Manifest, checkpoint.Version)
+			if errors.Is(err, ErrNoVersion) {
+				continue
+			} else if err != nil {
+				yield(Commit{}, err)
+				return
+			}
+			if !yield(commitOf(m), nil) {
 				return
 			}
 		}
 	}
+}
+
+func commitOf(m *manifest.Manifest) Commit {
+	live := m.Live()
+	return Commit{m.Version, m.Time, m.Operation, m.Detail, live.Files, live.Rows, len(m.Segments)}
 }
 
 // CompactOptions say how far a compaction goes.
@@ -185,12 +206,13 @@ type CompactResult struct {
 	Version                       int64
 	SegmentsBefore, SegmentsAfter int
 	BytesBefore, BytesAfter       int64
-	// Unfinished means that a merge was due but would not fit before the context's deadline.
+	// Unfinished means that a merge was due, and has not been completed within the limits.
 	Unfinished bool
 }
 
 // Compact merges segments by size tier and drops what was deleted, in bounded
-// memory. It reads no user's file. opts may be nil.
+// memory. It reads no user's file. A merge that is too large for the deadline or for
+// [Options.TempBytes] is done in pieces, which later calls and other processes go on with. opts may be nil.
 func (ds *Dataset) Compact(ctx context.Context, opts *CompactOptions) (*CompactResult, error) {
 	policy := indexer.Thorough
 	if orDefault(opts).Routine {

@@ -21,6 +21,9 @@ type VacuumOptions struct {
 	// one keeps only what the newest version needs. A short one is safe: readers
 	// and writers that it overtakes begin again.
 	OlderThan time.Duration
+	// Thin keeps every version only for a seventh of the grace period, or a day if that is less, and
+	// the newest 500. Of the rest it keeps the last version of each day, and each that a change of definitions replaced.
+	Thin bool
 	// DryRun only reports what would be removed.
 	DryRun bool
 }
@@ -28,7 +31,8 @@ type VacuumOptions struct {
 // A VacuumResult tells what a vacuum removed, or would.
 type VacuumResult struct {
 	Version int64
-	Oldest  int64    // the oldest version that is kept
+	Oldest  int64    // all versions from this one on are kept
+	Earlier []int64  // and so are these, in a history that has been thinned
 	Objects []string // their URIs
 	Bytes   int64
 	Indexes []string // deleted indexes that can no longer be restored
@@ -38,14 +42,12 @@ type VacuumResult struct {
 // needs. It deletes only objects that chunkdex wrote. opts may be nil.
 func (ds *Dataset) Vacuum(ctx context.Context, opts *VacuumOptions) (*VacuumResult, error) {
 	o := orDefault(opts)
-	return vacuum(ctx, ds.d, cmp.Or(o.OlderThan, DefaultGrace), o.DryRun)
-}
-
-func vacuum(ctx context.Context, d *dataset.Dataset, grace time.Duration, dryRun bool) (*VacuumResult, error) {
+	d, dryRun := ds.d, o.DryRun
+	expiry := &indexer.Expiry{Grace: cmp.Or(o.OlderThan, DefaultGrace), Thin: o.Thin}
 	result := &VacuumResult{}
 	var planned *manifest.Manifest
 	fenced, err := indexer.Update(ctx, d, func(parent *manifest.Manifest) (next *manifest.Manifest, err error) {
-		if planned, result.Indexes, err = planVacuum(ctx, d, parent, grace); dryRun {
+		if planned, result.Indexes, err = planVacuum(ctx, d, parent, expiry); dryRun {
 			return nil, err
 		}
 		return planned, err
@@ -61,21 +63,18 @@ func vacuum(ctx context.Context, d *dataset.Dataset, grace time.Duration, dryRun
 }
 
 // planVacuum returns the version that raises the fence, or nil if none is needed.
-func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manifest, grace time.Duration) (next *manifest.Manifest, retired []string, err error) {
+func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manifest, expiry *indexer.Expiry) (next *manifest.Manifest, retired []string, err error) {
 	next = parent.Next("vacuum")
-	if next.Oldest = next.Version; grace > 0 {
-		if next.Oldest, err = d.Log.CurrentAt(ctx, parent, time.Now().Add(-grace)); err != nil {
-			return nil, nil, err
-		}
+	if err := expiry.Apply(ctx, d, parent, next); err != nil {
+		return nil, nil, err
 	}
-	next.Fence = max(next.Fence, next.Oldest)
 	for _, index := range parent.Indexes {
-		if index.Deleted != 0 && index.Deleted <= next.Oldest {
+		if index.Deleted != 0 && index.Deleted <= next.Oldest && next.Checkpoint(index.Deleted-1) == nil {
 			retired, next.Retired = append(retired, index.Name), append(next.Retired, index.Name)
 			removeIndex(next, index.Number)
 		}
 	}
-	if len(retired) > 0 {
+	if len(retired) > 0 || len(next.Thinned.Kept) != len(parent.Thinned.Kept) {
 		return next, retired, nil
 	}
 	if next.Oldest == parent.Oldest {
@@ -116,6 +115,9 @@ func sweep(ctx context.Context, d *dataset.Dataset, fenced *manifest.Manifest, d
 		return err
 	}
 	result.Oldest = fenced.Oldest
+	for _, checkpoint := range fenced.Thinned.Kept {
+		result.Earlier = append(result.Earlier, checkpoint.Version)
+	}
 	for _, object := range garbage {
 		result.Objects, result.Bytes = append(result.Objects, d.Index.URL(object.Name)), result.Bytes+object.Size
 	}

@@ -90,3 +90,16 @@ func (r *Reader) Kill(ctx context.Context, base int64, files []File) (Segment, e
 	data = wire.Seal(data, salt(segment.DeadID, 0))
 	return segment, r.store.put(ctx, deadName(segment.DeadID), bytes.NewReader(data), int64(len(data)))
 }
+
+// Keeping returns the segment as it would be if only the given files were live. It is for a merge, and not to be stored.
+func (s Segment) Keeping(files []File) Segment {
+	dead := roaring.New()
+	dead.AddRange(0, uint64(s.Counts.Chunks))
+	s.DeadCounts = s.Counts
+	for _, file := range files {
+		dead.RemoveRange(uint64(file.FirstChunk), uint64(file.FirstChunk)+uint64(file.Chunks))
+		s.DeadCounts = s.DeadCounts.Plus(-1, file.Counts())
+	}
+	s.Dead, s.DeadID = marshalBitmap(dead), ""
+	return s
+}

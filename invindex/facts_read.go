@@ -37,6 +37,7 @@ type factGroup struct {
 
 // Facts opens a facts section, which reads the segment's metadata.
 func (r *Reader) Facts(ctx context.Context, index int) (*Facts, error) {
+	r = r.holder(index)
 	return cache.Load(ctx, r.store.cache, cacheKey{id: r.ID, what: "facts", index: index}, func() (*Facts, int, error) {
 		metadata, err := r.Metadata(ctx, index)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -19,13 +20,17 @@ const maxInlineKeys = 48 << 10
 // WriteKeys adds a key section from a sorter. renumber maps the sorter's chunk
 // numbers to the segment's, and traits is kept for Reader.Traits.
 func (w *Writer) WriteKeys(ctx context.Context, index, width int, traits uint64, sorter *postings.Sorter, renumber []uint32) error {
-	return w.writeKeys(index, width, traits, func(p postings.Params, sink postings.Sink) (postings.Result, error) {
+	return w.writeKeys(index, width, traits, nil, func(p postings.Params, sink postings.Sink) (postings.Result, error) {
 		return sorter.Write(ctx, p, renumber, w.tuning.wantsBloom(sorter.Len()), sink)
 	})
 }
 
 // MergeKeys adds a key section that holds the inputs' live keys.
 func (w *Writer) MergeKeys(ctx context.Context, index int, inputs []Input) error {
+	return w.mergeKeys(ctx, index, inputs, nil)
+}
+
+func (w *Writer) mergeKeys(ctx context.Context, index int, inputs []Input, only *postings.Share) error {
 	var sources []postings.Input
 	var keys int64
 	var traits uint64
@@ -38,7 +43,10 @@ func (w *Writer) MergeKeys(ctx context.Context, index int, inputs []Input) error
 		sources = append(sources, postings.Input{Index: *x, Renumber: input.Renumber})
 		keys, traits, width = keys+x.Keys, traits|input.Traits(index), min(width, x.Width)
 	}
-	err := w.writeKeys(index, width, traits, func(p postings.Params, sink postings.Sink) (postings.Result, error) {
+	err := w.writeKeys(index, width, traits, only, func(p postings.Params, sink postings.Sink) (postings.Result, error) {
+		if only != nil {
+			return postings.MergePart(ctx, p, sources, *only, sink)
+		}
 		return postings.Merge(ctx, p, sources, w.tuning.wantsBloom(keys), sink)
 	})
 	if errors.Is(err, wire.ErrCorrupt) && !errors.As(err, new(*ObjectError)) { // find out which input is damaged
@@ -51,11 +59,19 @@ func (w *Writer) MergeKeys(ctx context.Context, index int, inputs []Input) error
 	return err
 }
 
-func (w *Writer) writeKeys(index, width int, traits uint64, write func(postings.Params, postings.Sink) (postings.Result, error)) error {
+func (w *Writer) writeKeys(index, width int, traits uint64, only *postings.Share, write func(postings.Params, postings.Sink) (postings.Result, error)) error {
 	layout := &keyLayout{Width: width, Traits: traits}
 	params := postings.Params{Width: width, Chunks: uint32(w.segment.Counts.Chunks), Salt: salt(w.segment.ID, index)}
+	var checksums sync.Map // by part
 	result, err := write(params, func(ctx context.Context, n int, part postings.Part, data io.ReaderAt) error {
-		if onlyPart := n == 0 && part.Last >= 1<<width-1; !onlyPart || part.Size > w.store.inlineKeys() {
+		if whole := only == nil && n == 0 && part.Last >= 1<<width-1; !whole || part.Size > w.store.inlineKeys() {
+			if w.supplement {
+				sum, err := checksumOf(io.NewSectionReader(data, 0, part.Size))
+				if err != nil {
+					return err
+				}
+				checksums.Store(n, sum)
+			}
 			return w.store.put(ctx, partName(w.segment.ID, index, n), data, part.Size)
 		}
 		layout.At = w.keys.Size()
@@ -66,9 +82,15 @@ func (w *Writer) writeKeys(index, width int, traits uint64, write func(postings.
 		return err
 	}
 	layout.Count, layout.Parts = result.Keys, result.Parts
+	if only != nil {
+		layout.Parts = result.Parts[only.N:][:1]
+	}
 	section := Section{Keys: layout, Size: int64(len(result.Bloom))}
-	for _, part := range result.Parts {
+	for n, part := range result.Parts {
 		section.Size += part.Size
+		if sum, kept := checksums.Load(n); kept {
+			layout.Checksums = append(layout.Checksums, sum.(uint32))
+		}
 	}
 	if len(result.Bloom) > 0 {
 		layout.Bloom = &[2]int64{w.keys.Size(), int64(len(result.Bloom))}
@@ -87,6 +109,7 @@ func (s *Segment) Traits(index int) uint64 {
 }
 
 func (r *Reader) postings(index int) (*postings.Index, error) {
+	r = r.holder(index)
 	layout := r.Sections[index].Keys
 	if layout == nil {
 		return nil, r.Blame(wire.Corrupt("section %d has no keys", index))
@@ -108,6 +131,7 @@ func (r *Reader) postings(index int) (*postings.Index, error) {
 // hashes that some chunk does. Dead chunks are among them. It takes one round
 // trip, two for a key in many chunks, and none if a cached filter rules all out.
 func (r *Reader) FindKeys(ctx context.Context, index int, hashes []uint64, found func(i int, chunks *roaring.Bitmap)) error {
+	r = r.holder(index)
 	x, err := r.postings(index)
 	if err != nil || x.Keys == 0 {
 		return err
@@ -129,6 +153,7 @@ func (r *Reader) FindKeys(ctx context.Context, index int, hashes []uint64, found
 // LoadFilter caches a section's Bloom filter, if it has one that fits. A filter
 // costs the request that it saves, so only a handle that lives on should ask.
 func (r *Reader) LoadFilter(ctx context.Context, index int) error {
+	r = r.holder(index)
 	layout := r.Sections[index].Keys
 	if layout == nil || layout.Bloom == nil || layout.Bloom[1] > r.store.cache.Limit()/4 {
 		return nil

@@ -33,10 +33,9 @@ type Input struct {
 // is dead and names do not interleave, stripes are copied byte for byte;
 // otherwise the table is rewritten, and nothing of a dead file remains.
 func (w *Writer) MergeEntries(ctx context.Context, segments []*Reader) ([]Input, error) {
-	inputs := make([]Input, len(segments))
+	inputs, byName := newInputs(segments)
 	g, gctx := errgroup.WithContext(ctx)
-	for i, r := range segments {
-		inputs[i] = Input{Reader: r, Renumber: slices.Repeat([]uint32{Dropped}, int(r.Counts.Chunks))}
+	for _, r := range segments {
 		g.Go(func() error {
 			_, err := r.core(gctx)
 			return err
@@ -45,24 +44,34 @@ func (w *Writer) MergeEntries(ctx context.Context, segments []*Reader) ([]Input,
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	byName := slices.SortedFunc(slices.Values(inputs), func(a, b Input) int { return slices.Compare(a.FirstName, b.FirstName) })
-	if canCopy(ctx, byName) {
+	if !interleave(byName) && canCopy(ctx, byName) {
 		return inputs, w.copyEntries(ctx, byName)
 	}
 	return inputs, w.WriteEntries(mergedEntries(ctx, inputs))
 }
 
-func canCopy(ctx context.Context, byName []Input) bool {
-	for i, input := range byName {
-		c, err := input.core(ctx)
-		if err != nil || len(c.table.Columns()) != len(chunkColumns) || input.DeadCounts.Files > 0 || input.Counts.Chunks < minCopiedChunks {
-			return false
-		}
-		if i > 0 && slices.Compare(byName[i-1].LastName, input.FirstName) >= 0 {
-			return false
+// newInputs returns inputs that have no new numbers yet, as given and in order of their first names.
+func newInputs(segments []*Reader) (inputs, byName []Input) {
+	for _, r := range segments {
+		inputs = append(inputs, Input{Reader: r, Renumber: slices.Repeat([]uint32{Dropped}, int(r.Counts.Chunks))})
+	}
+	return inputs, slices.SortedFunc(slices.Values(inputs), func(a, b Input) int { return slices.Compare(a.FirstName, b.FirstName) })
+}
+
+func interleave(byName []Input) bool {
+	for i := 1; i < len(byName); i++ {
+		if slices.Compare(byName[i-1].LastName, byName[i].FirstName) >= 0 {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+func canCopy(ctx context.Context, inputs []Input) bool {
+	return !slices.ContainsFunc(inputs, func(input Input) bool {
+		c, err := input.core(ctx)
+		return err != nil || len(c.table.Columns()) != len(chunkColumns) || input.DeadCounts.Files > 0 || input.Counts.Chunks < minCopiedChunks
+	})
 }
 
 func (w *Writer) copyEntries(ctx context.Context, byName []Input) error {

@@ -22,6 +22,7 @@ type Store struct {
 	objects *blobstore.Store
 	cache   *cache.Cache
 	stage   *stage // nil unless writes are staged
+	shared  string // if set, the ID of the one segment that is written
 }
 
 // NewStore returns the segments under Folder in objects.
@@ -205,6 +206,7 @@ func (r *Reader) Schema(ctx context.Context) (*schema.Schema, error) {
 
 // Metadata returns what Writer.SetMetadata was given for a section.
 func (r *Reader) Metadata(ctx context.Context, index int) ([]byte, error) {
+	r = r.holder(index)
 	at := r.Sections[index].Metadata
 	if at == nil {
 		return nil, r.Blame(wire.Corrupt("section %d has no metadata", index))
@@ -214,6 +216,7 @@ func (r *Reader) Metadata(ctx context.Context, index int) ([]byte, error) {
 
 // Object returns a fetch of one of a section's own objects, and its URL.
 func (r *Reader) Object(index, n int) (fetch wire.Fetch, url string) {
+	r = r.holder(index)
 	name, objects := partName(r.ID, index, n), r.Sections[index].Objects
 	return func(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
 		if n < 0 || n >= len(objects) {

@@ -12,7 +12,9 @@ package invindex
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -52,6 +54,8 @@ type Segment struct {
 	// Rules tells which generation of the rules for reading files did.
 	Rules    int             `json:"rules,omitempty"`
 	Sections map[int]Section `json:"sections"` // by index number
+	// Shadowed are the keys of key=value folders that some file has a column of its own for. If it is nil, any may be.
+	Shadowed []string `json:"shadowed,omitzero"`
 
 	// Dead is a roaring bitmap of the chunks whose files have been replaced or
 	// removed. A large one lies in the object DeadID instead.
@@ -60,6 +64,8 @@ type Segment struct {
 	DeadCounts Counts `json:"dead_counts,omitzero"`
 	// Leftovers is set when the main object holds a section that was removed.
 	Leftovers bool `json:"leftovers,omitempty"`
+	// Unread is set when its files could not be read to add a section. They are then tried one by one.
+	Unread bool `json:"unread,omitempty"`
 
 	unknown lenient.Members
 }
@@ -88,6 +94,8 @@ type Section struct {
 	TableAt  int64      `json:"table_at,omitempty"` // where a facts table begins
 	Keys     *keyLayout `json:"keys,omitempty"`
 	Objects  []Object   `json:"objects,omitempty"` // for kinds that keep their own
+	// Supplement, if set, holds the section, which was added after the segment was written.
+	Supplement *Segment `json:"-"`
 
 	unknown lenient.Members
 }
@@ -107,6 +115,8 @@ type keyLayout struct {
 	// each part is an object.
 	At    int64     `json:"at,omitempty"`
 	Bloom *[2]int64 `json:"bloom,omitempty"` // offset and length in the main object
+	// Checksums are those of the parts that are objects. Only a supplement keeps them.
+	Checksums []uint32 `json:"checksums,omitempty"`
 }
 
 func rangeOf(pair *[2]int64) wire.Range { return wire.Range{Offset: pair[0], Length: pair[1]} }
@@ -117,7 +127,11 @@ func (s *Segment) Live() Counts { return s.Counts.Plus(-1, s.DeadCounts) }
 // Stored returns the bytes that the segment's objects take.
 func (s *Segment) Stored() int64 {
 	size := s.Size
+	var counted []string
 	for _, section := range s.Sections {
+		if other := section.Supplement; other != nil && !slices.Contains(counted, other.ID) {
+			size, counted = size+other.Size, append(counted, other.ID)
+		}
 		for _, object := range section.Objects {
 			size += object.Size
 		}
@@ -130,10 +144,36 @@ func (s *Segment) Stored() int64 {
 	return size
 }
 
+// Described returns the objects of the segment and its supplements by name, but for its tombstones.
+func (s *Segment) Described() map[string]Object {
+	objects := map[string]Object{mainName(s.ID): {s.Size, s.Checksum}}
+	for index, section := range s.Sections {
+		if section.Supplement != nil {
+			maps.Copy(objects, section.Supplement.Described())
+			continue
+		}
+		for n, object := range section.Objects {
+			objects[partName(s.ID, index, n)] = object
+		}
+		for n := 0; section.Keys != nil && section.Keys.At == 0 && n < len(section.Keys.Parts); n++ {
+			part := Object{Size: section.Keys.Parts[n].Size}
+			if n < len(section.Keys.Checksums) {
+				part.Checksum = section.Keys.Checksums[n]
+			}
+			objects[partName(s.ID, index, n)] = part
+		}
+	}
+	return objects
+}
+
 // Objects returns the names of all the segment's objects, the main one first.
 func (s *Segment) Objects() []string {
 	names := []string{mainName(s.ID)}
 	for index, section := range s.Sections {
+		if section.Supplement != nil {
+			names = append(names, section.Supplement.Objects()...)
+			continue
+		}
 		count := len(section.Objects)
 		if keys := section.Keys; keys != nil && keys.At == 0 {
 			count = len(keys.Parts)
@@ -181,19 +221,12 @@ func (s *Segment) Check() error {
 	if !named || !ordered || s.Counts.Chunks <= 0 || s.Counts.Chunks > MaxChunks {
 		return wire.Corrupt("the entry of segment %q is impossible", s.ID)
 	}
+	for _, section := range s.Sections {
+		if other := section.Supplement; other != nil && (other.Check() != nil || other.Counts.Chunks != s.Counts.Chunks) {
+			return wire.Corrupt("a supplement of segment %q is impossible", s.ID)
+		}
+	}
 	return nil
-}
-
-// MarshalJSON keeps members that a later release wrote.
-func (s Segment) MarshalJSON() ([]byte, error) {
-	type plain Segment
-	return lenient.Marshal(plain(s), s.unknown)
-}
-
-// UnmarshalJSON keeps members that a later release wrote.
-func (s *Segment) UnmarshalJSON(data []byte) error {
-	type plain Segment
-	return lenient.Unmarshal(data, (*plain)(s), &s.unknown)
 }
 
 // MarshalJSON keeps members that a later release wrote.

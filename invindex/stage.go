@@ -100,6 +100,11 @@ func (s *Store) put(ctx context.Context, name string, content io.ReaderAt, size 
 	if staged, err := s.stage.keep(name, content, size); staged || err != nil {
 		return err
 	}
+	if s.shared != "" {
+		if err := s.claim(ctx, name, content, size); err != nil {
+			return err
+		}
+	}
 	return s.objects.PutFrom(ctx, name, content, size)
 }
 

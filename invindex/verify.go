@@ -21,11 +21,15 @@ func (r *Reader) Verify(ctx context.Context) []error {
 		failures = append(failures, err)
 	}
 	for _, index := range slices.Sorted(maps.Keys(r.Sections)) {
-		section := r.Sections[index]
+		r, section, mainFailure := r.holder(index), r.Sections[index], failures[0]
+		if section.Supplement != nil {
+			mainFailure = r.store.VerifyObject(ctx, mainName(r.ID), Object{r.Size, r.Checksum})
+			failures = append(failures, mainFailure)
+		}
 		for n, object := range section.Objects {
 			failures = append(failures, r.store.VerifyObject(ctx, partName(r.ID, index, n), object))
 		}
-		if keys := section.Keys; keys != nil && (keys.At == 0 || failures[0] == nil) {
+		if keys := section.Keys; keys != nil && (keys.At == 0 || mainFailure == nil) {
 			failures = append(failures, r.verifyKeys(ctx, index))
 			for n := 0; keys.At == 0 && n < len(keys.Parts) && failures[len(failures)-1] == nil; n++ {
 				failures = append(failures, r.store.verifySize(ctx, partName(r.ID, index, n), keys.Parts[n].Size))
@@ -83,6 +87,7 @@ func (s *Store) VerifyObject(ctx context.Context, name string, want Object) erro
 
 // blameKeys attributes an error to the object that holds the part at fault.
 func (r *Reader) blameKeys(index int, err error) error {
+	r = r.holder(index)
 	if part, ok := errors.AsType[*postings.PartError](err); ok && r.Sections[index].Keys.At == 0 {
 		return Blame(r.store.objects, partName(r.ID, index, part.Part), err)
 	}

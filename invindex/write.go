@@ -2,6 +2,7 @@ package invindex
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -23,9 +24,10 @@ import (
 // A Writer assembles one segment. Sections are added in any order, by one
 // goroutine, and Finish stores the main object last.
 type Writer struct {
-	store   *Store
-	tuning  Tuning
-	segment Segment
+	store      *Store
+	tuning     Tuning
+	segment    Segment
+	supplement bool
 
 	// The regions of the main object. Offsets are relative until Finish.
 	keys, facts, chunks spool.Buffer
@@ -38,7 +40,7 @@ type Writer struct {
 // NewWriter starts a segment for a writer that last read version base.
 func (s *Store) NewWriter(base int64, reading int, tuning Tuning) *Writer {
 	w := &Writer{store: s, tuning: tuning, metadata: map[int][]byte{}}
-	w.segment = Segment{ID: NewID(base), Reading: reading, Sections: map[int]Section{}}
+	w.segment = Segment{ID: cmp.Or(s.shared, NewID(base)), Reading: reading, Sections: map[int]Section{}}
 	w.keys.Append(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion))
 	return w
 }

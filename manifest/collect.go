@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -55,6 +57,16 @@ func (l *Log) Garbage(ctx context.Context, fenced *Manifest) (garbage []blobstor
 		}
 		maps.Copy(needed, m.Objects())
 	}
+	for _, checkpoint := range fenced.Thinned.Kept {
+		m, err := l.At(ctx, fenced, checkpoint.Version)
+		if errors.Is(err, ErrNoVersion) || errors.Is(err, wire.ErrCorrupt) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		maps.Copy(needed, m.Objects())
+		needed[nameOf(m.Version)] = true
+	}
 	for _, options := range []blobstore.ListOptions{
 		{Prefix: folder, After: nameOf(fenced.Oldest)}, {Prefix: inbox}, {Prefix: invindex.Folder},
 	} {
@@ -67,7 +79,7 @@ func (l *Log) Garbage(ctx context.Context, fenced *Manifest) (garbage []blobstor
 				base, ours = noteBase(object.Name)
 			}
 			version := VersionOf(object.Name)
-			if ours && base < fenced.Fence && !needed[object.Name] || version > 0 && version < fenced.Oldest {
+			if (ours && base < fenced.Fence || version > 0 && version < fenced.Oldest) && !needed[object.Name] {
 				garbage = append(garbage, object)
 			}
 		}

@@ -53,6 +53,7 @@ func (l *Log) CommitThen(ctx context.Context, parent, next *Manifest, then func(
 	if needs := feature.Unknown(parent.ToWrite); len(needs) > 0 {
 		return fmt.Errorf("%w: writing it takes %s", ErrTooNew, strings.Join(needs, ", "))
 	}
+	next.dropVoid()
 	if err := admit(parent, next); err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
@@ -190,9 +189,11 @@ func (l *Log) parse(name string, data []byte, err error) (held, error) {
 
 // At returns a version that has not expired as of latest.
 func (l *Log) At(ctx context.Context, latest *Manifest, version int64) (*Manifest, error) {
+	if checkpoint := latest.Checkpoint(version); checkpoint != nil {
+		return l.readCheckpoint(ctx, checkpoint)
+	}
 	if version < latest.Oldest || version > latest.Version {
-		return nil, advice.With(advice.SeeHistory,
-			fmt.Errorf("%w as %d: the index has versions %d to %d", ErrNoVersion, version, latest.Oldest, latest.Version))
+		return nil, latest.noVersion(version)
 	}
 	if version == latest.Version {
 		return latest, nil

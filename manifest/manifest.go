@@ -45,9 +45,13 @@ type Manifest struct {
 	Segments []invindex.Segment `json:"segments"` // oldest first
 	Ranges   []NameRange        `json:"ranges"`
 	Recent   Recent             `json:"recent,omitzero"`
+	Listed   Listing            `json:"listed,omitzero"`
+	Jobs     []Job              `json:"jobs,omitempty"`
 
 	// Versions below Oldest have expired, and their manifests may be gone.
 	Oldest int64 `json:"oldest"`
+	// Thinned names the versions below Oldest that are kept all the same.
+	Thinned Thinned `json:"thinned,omitzero"`
 	// No commit may bring in a new object whose base version is below Fence.
 	Fence int64 `json:"fence"`
 	// Lag is the most that an object's base has ever been below the version that brought it in.
@@ -55,6 +59,14 @@ type Manifest struct {
 
 	revived *Manifest // the earlier version whose objects a draft brings back
 	unknown lenient.Members
+}
+
+// A Listing describes the last refresh that listed and took in the whole folder. It holds no name.
+type Listing struct {
+	Version int64     `json:"version"` // that the refresh began with
+	Began   time.Time `json:"began"`   // by the writer's clock; only ever shown
+	// Loaded is the newest time of modification among the files of the last bulk load.
+	Loaded time.Time `json:"loaded,omitzero"`
 }
 
 // Settings apply to the whole dataset.
@@ -110,7 +122,7 @@ func (m *Manifest) Next(operation string) *Manifest {
 	next.Version, next.Commit, next.Operation, next.Detail = m.Version+1, "", operation, ""
 	next.Indexes, next.Retired = slices.Clone(m.Indexes), slices.Clone(m.Retired)
 	next.Segments, next.Ranges = slices.Clone(m.Segments), slices.Clone(m.Ranges)
-	next.Settings.Tuning = maps.Clone(m.Settings.Tuning)
+	next.Jobs, next.Settings.Tuning = slices.Clone(m.Jobs), maps.Clone(m.Settings.Tuning)
 	for i := range next.Segments {
 		next.Segments[i].Sections = maps.Clone(next.Segments[i].Sections)
 	}
@@ -166,13 +178,19 @@ func (m *Manifest) Objects() map[string]bool {
 // MarshalJSON keeps members that a later release wrote.
 func (m Manifest) MarshalJSON() ([]byte, error) {
 	type plain Manifest
+	m.Indexes = m.withSupplementsListed()
 	return lenient.Marshal(plain(m), m.unknown)
 }
 
 // UnmarshalJSON keeps members that a later release wrote.
 func (m *Manifest) UnmarshalJSON(data []byte) error {
 	type plain Manifest
-	return lenient.Unmarshal(data, (*plain)(m), &m.unknown)
+	if err := lenient.Unmarshal(data, (*plain)(m), &m.unknown); err != nil {
+		return err
+	}
+	m.dropUnlistedSupplements()
+	m.dropVoid()
+	return nil
 }
 
 // MarshalJSON keeps members that a later release wrote.

@@ -53,7 +53,7 @@ func deploy(t *testing.T, def chunkdex.Definition) *deployment {
 		return d.meter.hook(ctx, op)
 	})
 	check(t, d.open().Ensure(t.Context(), def))
-	d.handler = trigger.New(d.open(), slog.New(slog.DiscardHandler))
+	d.handler = newHandler(t, d.open())
 	return d
 }
 
@@ -217,4 +217,10 @@ func (s *simulation) report() {
 	atMost(s.t, "requests", s.worst.requests, 40)
 	atMost(s.t, "round trips", s.worst.trips, 5)
 	atMost(s.t, "bytes in a manifest", s.largestManifest, 64<<10-1)
+}
+
+func newHandler(t *testing.T, ds *chunkdex.Dataset) *trigger.Handler {
+	handler, err := trigger.New(ds, slog.New(slog.DiscardHandler))
+	check(t, err)
+	return handler
 }

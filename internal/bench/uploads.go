@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/chunkdex/chunkdex"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
-	"github.com/chunkdex/chunkdex/internal/trigger"
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
@@ -82,7 +80,7 @@ func (f fleet) ingest(t *testing.T, c config) uploadCost {
 	var writing sync.WaitGroup
 	began := time.Now()
 	for range f.writers {
-		handler := trigger.New(open(t, "", chunkdex.Options{DataBucket: far}), slog.New(slog.DiscardHandler))
+		handler := newHandler(t, open(t, "", chunkdex.Options{DataBucket: far}))
 		writing.Go(func() {
 			for batch := range batches {
 				delivered := time.Now()

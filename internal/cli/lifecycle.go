@@ -43,6 +43,7 @@ no other version needs. Only objects that chunkdex wrote are ever deleted.`,
   chunkdex vacuum s3://logs/app/ --older-than 0s`,
 	}
 	once(command, &opts.OlderThan, "older-than", keepingZero(parseDuration), "keep the versions of the last `DURATION` (default 7d)")
+	command.Flags().BoolVar(&opts.Thin, "thin", false, "beyond the last day, keep only a version a day and those before changes of definitions")
 	command.Flags().BoolVar(&opts.DryRun, "dry-run", false, "list what would be deleted, and change nothing")
 	return a.onData(command, func(c call) error {
 		done, err := wait(a, c, "Vacuuming", func(ctx context.Context) (*chunkdex.VacuumResult, error) { return c.ds.Vacuum(ctx, &opts) })
@@ -61,7 +62,11 @@ func (a *app) printVacuum(done *chunkdex.VacuumResult, dryRun bool) {
 			a.out.line("%s", uri)
 		}
 	}
-	a.out.line("%s %s (%s), keeping the versions from %d on.", verb, count(len(done.Objects), "object"), size(done.Bytes), done.Oldest)
+	earlier := ""
+	if len(done.Earlier) > 0 {
+		earlier = ", and " + count(len(done.Earlier), "earlier one")
+	}
+	a.out.line("%s %s (%s), keeping the versions from %d on%s.", verb, count(len(done.Objects), "object"), size(done.Bytes), done.Oldest, earlier)
 	if len(done.Indexes) > 0 {
 		a.out.line("%s for good: %s.", verb, strings.Join(done.Indexes, ", "))
 	}

@@ -68,26 +68,37 @@ func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
 		upgraded.Settings.Rules, base = feature.Rules, &upgraded
 	}
 	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, opened: time.Now(), failures: map[string]error{}}
-	active := kinds.Active(base)
-	spilling := len(slices.DeleteFunc(slices.Clone(active), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
-	env := index.Env{Seed: base.Seed, KeyBits: base.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
-	for _, def := range active {
-		kind, _ := kinds.Of(def)
-		builder, err := kind.NewBuilder(def, env)
-		if err != nil {
-			b.close()
-			return nil, err
-		}
-		b.builders = append(b.builders, builder)
+	var err error
+	if b.builders, err = newBuilders(base, kinds.Active(base)); err != nil {
+		return nil, err
 	}
 	return b, nil
 }
 
-func (b *batch) close() {
-	b.scans.Wait()
-	for _, builder := range b.builders {
+func newBuilders(m *manifest.Manifest, defs []*manifest.Index) (builders []index.Builder, err error) {
+	spilling := len(slices.DeleteFunc(slices.Clone(defs), func(x *manifest.Index) bool { return x.Kind == kinds.Zones }))
+	env := index.Env{Seed: m.Seed, KeyBits: m.Settings.KeyBits, Memory: batchSpillable / int64(max(spilling, 1))}
+	for _, def := range defs {
+		kind, _ := kinds.Of(def)
+		builder, err := kind.NewBuilder(def, env)
+		if err != nil {
+			closeAll(builders)
+			return nil, err
+		}
+		builders = append(builders, builder)
+	}
+	return builders, nil
+}
+
+func closeAll(builders []index.Builder) {
+	for _, builder := range builders {
 		builder.Close()
 	}
+}
+
+func (b *batch) close() {
+	b.scans.Wait()
+	closeAll(b.builders)
 }
 
 func (b *batch) full() bool {

@@ -56,7 +56,7 @@ func (s *pendingCommit) commitAlone(ctx context.Context) (*manifest.Manifest, bo
 
 // commit merges a draft's small segments, stores those that remain, and commits it.
 func (s *pendingCommit) commit(ctx context.Context, parent, next *manifest.Manifest) error {
-	if err := s.mergeSmall(ctx, next); err != nil {
+	if err := mergeWithin(ctx, s.d, next, withinCommit); err != nil {
 		s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
 	}
 	err := s.d.Segments.Publish(ctx, next.Objects())
@@ -70,21 +70,4 @@ func (s *pendingCommit) commit(ctx context.Context, parent, next *manifest.Manif
 		s.led = next
 	}
 	return err
-}
-
-// mergeSmall merges within a draft, so that no version has a segment for each change.
-func (s *pendingCommit) mergeSmall(ctx context.Context, next *manifest.Manifest) error {
-	for {
-		segments := withinCommit.pick(ctx, next)
-		if segments == nil {
-			return nil
-		}
-		x, err := merge(ctx, s.d, next, next.Version-1, segments)
-		if err != nil {
-			return err
-		}
-		if done, err := x.replace(ctx, s.d, next); !done {
-			return err
-		}
-	}
 }

@@ -23,26 +23,56 @@ type merged struct {
 
 // merge writes one segment from some of m's, for a writer that last read version base.
 func merge(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, base int64, segments []*invindex.Segment) (*merged, error) {
-	var readers []*invindex.Reader
+	w := d.Segments.NewWriter(base, segments[0].Reading, m.Settings.Tuning)
+	defer w.Close()
+	inputs, err := w.MergeEntries(ctx, openAll(d, segments))
+	if err != nil {
+		return nil, err
+	}
+	segment, err := mergeSections(ctx, m, w, inputs, slices.Sorted(maps.Keys(segments[0].Sections)))
+	return newMerged(segment, inputs), err
+}
+
+func openAll(d *dataset.Dataset, segments []*invindex.Segment) (readers []*invindex.Reader) {
 	for _, s := range segments {
 		own := *s
 		readers = append(readers, d.Segments.Open(&own))
 	}
-	w := d.Segments.NewWriter(base, segments[0].Reading, m.Settings.Tuning)
-	defer w.Close()
-	inputs, err := w.MergeEntries(ctx, readers)
-	if err != nil {
-		return nil, err
-	}
-	for _, number := range slices.Sorted(maps.Keys(segments[0].Sections)) {
+	return readers
+}
+
+// mergeSections adds some of the inputs' sections to a writer, and finishes it.
+func mergeSections(ctx context.Context, m *manifest.Manifest, w *invindex.Writer, inputs []invindex.Input, numbers []int) (invindex.Segment, error) {
+	for _, number := range numbers {
 		kind, _ := kinds.Of(m.Index(number))
 		if err := kind.Merge(ctx, m.Index(number), w, inputs); err != nil {
-			return nil, err
+			return invindex.Segment{}, err
 		}
 	}
-	segment, err := w.Finish(ctx)
-	segment.Rules = segments[0].Rules
-	return &merged{segment, inputs}, err
+	return w.Finish(ctx)
+}
+
+// newMerged gives a segment what it inherits from its inputs.
+func newMerged(segment invindex.Segment, inputs []invindex.Input) *merged {
+	segment.Rules, segment.Unread = inputs[0].Rules, inputs[0].Unread
+	return &merged{segment, inputs}
+}
+
+// mergeWithin merges in a draft until the policy finds nothing more.
+func mergeWithin(ctx context.Context, d *dataset.Dataset, next *manifest.Manifest, policy Policy) error {
+	for {
+		segments := policy.pick(ctx, next)
+		if segments == nil {
+			return nil
+		}
+		x, err := merge(ctx, d, next, next.Version-1, segments)
+		if err != nil {
+			return err
+		}
+		if done, err := x.replace(ctx, d, next); !done {
+			return err
+		}
+	}
 }
 
 // replace puts the merged segment in its inputs' place, carrying over the
@@ -108,7 +138,7 @@ func mergeAndCommit(ctx context.Context, d *dataset.Dataset, m *manifest.Manifes
 type Compacted struct {
 	Before, After *manifest.Manifest
 	Merges        int
-	// Unfinished means that a merge was due, but would not fit before the deadline.
+	// Unfinished means that a merge was due, and has not been completed within the limits.
 	Unfinished bool
 }
 
@@ -119,13 +149,12 @@ func Compact(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, p
 	err := d.Restarting(ctx, from, func(s *dataset.Snapshot) error {
 		result.Before, result.After = cmp.Or(result.Before, s.Manifest), s.Manifest
 		// On a dataset that is being written there is always more to do, so the merges are counted.
-		for ; result.Merges <= 2*len(result.Before.Segments); result.Merges++ {
-			segments := policy.within(d).pick(ctx, result.After)
-			if segments == nil {
-				result.Unfinished = policy.pick(context.WithoutCancel(ctx), result.After) != nil
+		for ; result.Merges <= 3*len(result.Before.Segments); result.Merges++ {
+			after, err := compactOnce(ctx, d, result.After, policy)
+			if after == nil && err == nil {
+				result.Unfinished = policy.pick(context.WithoutCancel(ctx), result.After) != nil || slices.ContainsFunc(result.After.Jobs, isMerge)
 				break
 			}
-			after, err := mergeAndCommit(ctx, d, result.After, segments)
 			if d.SnapshotExpired(ctx, result.After, err) {
 				err = dataset.ErrStartOver
 			}
@@ -140,4 +169,35 @@ func Compact(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, p
 		err = nil
 	}
 	return result, err
+}
+
+// compactOnce makes one merge, or plans or finishes one. It returns nil if it can do none of those.
+func compactOnce(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, policy Policy) (*manifest.Manifest, error) {
+	if segments := policy.within(d).pick(ctx, m); segments != nil {
+		return mergeAndCommit(ctx, d, m, segments)
+	}
+	if !policy.byParts {
+		return nil, nil
+	}
+	for _, plan := range m.Jobs {
+		if !isMerge(plan) || leftToOthers(ctx, plan) {
+			continue
+		}
+		j, err := openJob(ctx, d, m, plan)
+		if err != nil {
+			return nil, err
+		}
+		if after, err := j.complete(ctx); after != nil || err != nil {
+			return after, err
+		}
+	}
+	if slices.ContainsFunc(m.Jobs, isMerge) || !planMerge(ctx, d, m.Next("plan"), policy) {
+		return nil, nil
+	}
+	return Update(ctx, d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
+		if next := parent.Next("plan"); planMerge(ctx, d, next, policy) {
+			return next, nil
+		}
+		return nil, nil
+	})
 }

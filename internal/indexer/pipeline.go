@@ -66,21 +66,31 @@ func scanTime(ctx context.Context) time.Duration {
 	return max(left-min(max(left/4, 3*time.Second), left/2, time.Minute), time.Nanosecond)
 }
 
+// limit returns a context for scans, which ends early if time runs out or the pipeline is told to stop.
+func (p *pipeline) limit(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	scanCtx, endScans := context.WithCancelCause(ctx)
+	var outOfTime <-chan time.Time
+	if budget := scanTime(ctx); budget > 0 {
+		outOfTime = time.After(budget)
+	}
+	go func() {
+		select {
+		case <-outOfTime:
+			endScans(errOutOfTime)
+		case <-p.stop:
+			endScans(errStopped)
+		case <-scanCtx.Done():
+		}
+	}()
+	return scanCtx, endScans
+}
+
 // run yields the change that each batch makes, and scans the next batch while the caller
 // commits it. If time runs out or it is told to stop, it yields what it has, and then why.
 func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq2[task, error]) iter.Seq2[*change, error] {
 	return func(yield func(*change, error) bool) {
-		scanCtx, endScans := context.WithCancelCause(ctx)
-		if p.started, p.budget = time.Now(), scanTime(ctx); p.budget > 0 {
-			defer time.AfterFunc(p.budget, func() { endScans(errOutOfTime) }).Stop()
-		}
-		go func() {
-			select {
-			case <-p.stop:
-				endScans(errStopped)
-			case <-scanCtx.Done():
-			}
-		}()
+		p.started, p.budget = time.Now(), scanTime(ctx)
+		scanCtx, endScans := p.limit(ctx)
 		sealed := make(chan *batch)
 		go p.dispatch(scanCtx, tasks, sealed, endScans)
 		defer func() {

@@ -1,6 +1,7 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -59,6 +60,8 @@ type refresh struct {
 	damaged []string
 	held    []*change
 	lacking lacking
+	// oneByOne scans the whole of each file that an index lacks, where otherwise that is left to backfill.
+	oneByOne bool
 	// changing are the files that changed during every attempt to read them.
 	changing map[string]bool
 
@@ -88,6 +91,14 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 		}
 		return r.pass(ctx, s)
 	})
+	if err == nil || errors.Is(err, dataset.ErrStartOver) {
+		leftOver, backfillErr := r.backfill(ctx)
+		if leftOver && (backfillErr == nil || errors.Is(backfillErr, dataset.ErrStartOver)) {
+			r.oneByOne = true
+			backfillErr = d.Restarting(ctx, nil, func(s *dataset.Snapshot) error { return r.pass(ctx, s) })
+		}
+		err = cmp.Or(backfillErr, err)
+	}
 	if err == nil && d.HasMoved(d.Log.Last()) {
 		_, err = recordPlace(ctx, d)
 	}
@@ -219,7 +230,7 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 			return
 		}
 		all := r.opts.Full || slices.ContainsFunc(problems, func(p dataset.Record) bool { return p.State == invindex.Deferred }) ||
-			slices.ContainsFunc(s.Segments, func(segment invindex.Segment) bool { return r.lacks(s, &segment) })
+			slices.ContainsFunc(s.Segments, func(segment invindex.Segment) bool { return r.rescans(s, &segment) })
 		var notices source.Notices
 		comparison := dataset.Comparison{
 			Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all, PassedOver: notices.PassedOver, Chosen: notices.Chosen,
@@ -240,7 +251,7 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 					}
 					retried = true
 				}
-				if !deferred && !r.opts.Full && !r.lacks(s, d.Record.Segment.Segment) {
+				if !deferred && !r.opts.Full && !r.rescans(s, d.Record.Segment.Segment) {
 					continue
 				}
 			}
@@ -254,6 +265,14 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		}
 		r.result.Warnings = notices.Warnings()
 	}
+}
+
+// rescans reports whether a segment's unchanged files are to be scanned again.
+func (r *refresh) rescans(s *dataset.Snapshot, segment *invindex.Segment) bool {
+	if s.Busy(segment.ID) {
+		return false
+	}
+	return r.lacks(s, segment) && (r.oneByOne || addable(s, segment, r.opts.Index) == nil)
 }
 
 func (r *refresh) lacks(s *dataset.Snapshot, segment *invindex.Segment) bool {
@@ -323,10 +342,10 @@ func (r *refresh) commitChanges(ctx context.Context, changes []*change) error {
 	return err
 }
 
-// Pending returns the names of the files that a refresh would work on.
+// Pending returns the names of the files that a refresh would work on, but for those that a job is reading.
 func Pending(ctx context.Context, d *dataset.Dataset) ([]string, error) {
 	return dataset.WithLatest(ctx, d, func(s *dataset.Snapshot) (names []string, err error) {
-		for t, err := range (&refresh{d: d}).tasks(ctx, s, 0) {
+		for t, err := range (&refresh{d: d, oneByOne: true}).tasks(ctx, s, 0) {
 			if err != nil {
 				return nil, err
 			}

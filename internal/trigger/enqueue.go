@@ -31,17 +31,38 @@ const (
 	sendAttempts = 6
 )
 
-// Enqueue puts each file that a refresh would look at on an SQS queue, for functions/indexer to
-// take. It returns how many were queued, also with an error; queueing a file twice does no harm.
+// A queue sends one batch of messages to the indexers, and adds those that it has sent to a count.
+type queue func(ctx context.Context, messages []string, sent *atomic.Int64) error
+
+// openQueue returns the queue with an SQS URL or a Pub/Sub topic's name. It makes no request.
+func openQueue(ctx context.Context, dataURL, name string) (queue, error) {
+	if topicName.MatchString(name) {
+		return openTopic(ctx, name)
+	}
+	client, err := queueClient(ctx, dataURL, name)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, messages []string, sent *atomic.Int64) error {
+		entries := make([]types.SendMessageBatchRequestEntry, len(messages))
+		for i, message := range messages {
+			entries[i].Id, entries[i].MessageBody = aws.String(strconv.Itoa(i)), aws.String(message)
+		}
+		return send(ctx, client, &sqs.SendMessageBatchInput{QueueUrl: &name, Entries: entries}, sent)
+	}, nil
+}
+
+// Enqueue puts a refresh's work on a queue, for the indexers to take: each file that it would look at,
+// and the pieces of any larger work. It returns how many messages were queued, also with an error;
+// queueing one twice does no harm.
 //
-// A message names one file, so that files are retried alone and the function's batch size is what
+// A message names one file or piece, so that each is retried alone and the function's batch size is what
 // bounds its work. Messages are sent as the profile or role that dataURL, where ds was opened, names.
-func Enqueue(ctx context.Context, ds *chunkdex.Dataset, dataURL, queueURL string) (files int, err error) {
-	bucket, prefix := ds.Bucket()
-	if bucket == "" {
+func Enqueue(ctx context.Context, ds *chunkdex.Dataset, dataURL, queueURL string) (messages int, err error) {
+	if bucket, _ := ds.Bucket(); bucket == "" {
 		return 0, advice.With(advice.RefreshHere, errors.New("only files in a bucket can be queued"))
 	}
-	client, err := queueClient(ctx, dataURL, queueURL)
+	q, err := openQueue(ctx, dataURL, queueURL)
 	if err != nil {
 		return 0, err
 	}
@@ -49,20 +70,30 @@ func Enqueue(ctx context.Context, ds *chunkdex.Dataset, dataURL, queueURL string
 	if err := ds.Ensure(ctx, chunkdex.Definition{}); err != nil {
 		return 0, err
 	}
+	pieces, err := ds.Plan(ctx)
+	if err != nil {
+		return 0, err
+	}
 	names, err := ds.Pending(ctx)
 	if err != nil {
 		return 0, err
 	}
+	return q.put(ctx, ds, append(names, pieces...))
+}
+
+// put sends a notification for each name, and returns how many it sent.
+func (q queue) put(ctx context.Context, ds *chunkdex.Dataset, names []string) (int, error) {
+	bucket, prefix := ds.Bucket()
 	var sent atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(sendParallel)
 	for batch := range slices.Chunk(names, sendBatch) {
 		group.Go(func() error {
-			entries := make([]types.SendMessageBatchRequestEntry, len(batch))
-			for i, name := range batch {
-				entries[i].Id, entries[i].MessageBody = aws.String(strconv.Itoa(i)), aws.String(events.Encode(bucket, prefix+name))
+			var messages []string
+			for _, name := range batch {
+				messages = append(messages, events.Encode(bucket, prefix+name))
 			}
-			return send(ctx, client, &sqs.SendMessageBatchInput{QueueUrl: &queueURL, Entries: entries}, &sent)
+			return q(ctx, messages, &sent)
 		})
 		if ctx.Err() != nil {
 			break

@@ -6,8 +6,10 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -27,6 +29,8 @@ type Handler struct {
 	log     *slog.Logger
 	wanted  chunkdex.Definition
 	ensured atomic.Bool
+	queue   queue // if set, the maintainer shares large work through it
+	keepAll bool  // history is not thinned
 }
 
 // FromEnv opens the dataset that CHUNKDEX_DATA and CHUNKDEX_INDEX name.
@@ -43,7 +47,16 @@ func FromEnv(ctx context.Context, log *slog.Logger) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(ds, log), nil
+	h, err := New(ds, log)
+	if err != nil {
+		return nil, err
+	}
+	if name := os.Getenv("CHUNKDEX_QUEUE"); name != "" {
+		if h.queue, err = openQueue(ctx, data, name); err != nil {
+			return nil, fmt.Errorf("CHUNKDEX_QUEUE: %w", err)
+		}
+	}
+	return h, nil
 }
 
 // MustFromEnv is FromEnv for a Lambda function, which logs JSON to standard output and exits if it cannot start.
@@ -57,12 +70,34 @@ func MustFromEnv() *Handler {
 	return handler
 }
 
-// New returns a handler of an open dataset. It makes the indexes that CHUNKDEX_KEYS and CHUNKDEX_TOKENS name.
-func New(ds *chunkdex.Dataset, log *slog.Logger) *Handler {
-	return &Handler{ds: ds, log: log, wanted: chunkdex.Definition{
-		Keys:   columns(os.Getenv("CHUNKDEX_KEYS")),
-		Tokens: columns(os.Getenv("CHUNKDEX_TOKENS")),
-	}}
+// New returns a handler of an open dataset. It makes the indexes that the environment defines.
+func New(ds *chunkdex.Dataset, log *slog.Logger) (*Handler, error) {
+	wanted, err := definitionFromEnv()
+	if err != nil {
+		return nil, err
+	}
+	history := cmp.Or(os.Getenv("CHUNKDEX_HISTORY"), "thin")
+	if history != "thin" && history != "all" {
+		return nil, fmt.Errorf("CHUNKDEX_HISTORY is %q: give thin or all", history)
+	}
+	return &Handler{ds: ds, log: log, wanted: wanted, keepAll: history == "all"}, nil
+}
+
+// definitionFromEnv reads CHUNKDEX_DEFINITION, and adds the columns of CHUNKDEX_KEYS and CHUNKDEX_TOKENS.
+func definitionFromEnv() (def chunkdex.Definition, err error) {
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(strings.TrimSpace(os.Getenv("CHUNKDEX_DEFINITION")), "{}")))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&def); err == nil {
+		if _, end := decoder.Token(); !errors.Is(end, io.EOF) {
+			err = errors.New("something follows the object")
+		}
+	}
+	if err != nil {
+		return def, fmt.Errorf(`CHUNKDEX_DEFINITION is not a definition such as {"key":["request_id"]}: %w`, err)
+	}
+	def.Keys = append(def.Keys, columns(os.Getenv("CHUNKDEX_KEYS"))...)
+	def.Tokens = append(def.Tokens, columns(os.Getenv("CHUNKDEX_TOKENS"))...)
+	return def, nil
 }
 
 func columns(list string) []string {

@@ -13,6 +13,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/gcstest"
 	"github.com/chunkdex/chunkdex/internal/testing/triggertest"
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // setUp gives a handler for gs://b/log/, whose index lies inside it.
@@ -141,13 +142,6 @@ func TestFileWithoutKeysIsReported(t *testing.T) {
 
 func TestMaintainerKeepsToItsTemporarySpace(t *testing.T) {
 	_, folder := setUp(t)
-	segments := func(h *Handler) int {
-		result, err := h.ds.Compact(t.Context(), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return result.SegmentsAfter
-	}
 	t.Setenv("CHUNKDEX_TEMP_MB", "1")
 	limited := restart(t)
 	for file := range 2 { // Each has a segment of most of a megabyte.
@@ -160,10 +154,25 @@ func TestMaintainerKeepsToItsTemporarySpace(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	t.Setenv("CHUNKDEX_TEMP_MB", "")
-	if within, without := segments(limited), segments(restart(t)); within != 2 || without != 1 {
-		t.Errorf("there are %d segments within the limit, and %d without", within, without)
+	status, err := limited.ds.Compact(t.Context(), nil)
+	if err != nil || status.SegmentsAfter != 1 || status.BytesAfter < 3<<19 {
+		t.Errorf("the merge gave %+v, %v", status, err)
 	}
+	index, err := blobstore.Open(t.Context(), "gs://b/log/_chunkdex/", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer index.Close()
+	merged, err := manifest.NewLog(index).Latest(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, object := range merged.Segments[0].Described() {
+		if object.Size > 1<<20 {
+			t.Errorf("%s has %d bytes", name, object.Size)
+		}
+	}
+	folder.Expect(1, "0-0", "1-249999")
 	t.Setenv("CHUNKDEX_TEMP_MB", "1GB")
 	if _, err := FromEnv(t.Context(), nil); err == nil {
 		t.Error("a limit that is no number was taken")

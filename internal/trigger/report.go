@@ -59,6 +59,7 @@ func (h *Handler) reportIngest(result *chunkdex.IngestResult, changed map[string
 		count("FilesUnreadable", len(result.Unreadable)),
 		count("FilesDeferred", len(result.Deferred)),
 		count("FilesWithoutKeys", result.WithoutKeys),
+		count("Pieces", result.Pieces),
 		count("Conflicts", result.Conflicts),
 		count("Failures", failures),
 	}

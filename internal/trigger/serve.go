@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chunkdex/chunkdex"
@@ -25,8 +26,10 @@ type ServeOptions struct {
 	// Listen is HOST:PORT, or a bare port on loopback. The default is 127.0.0.1:8080.
 	Listen string
 	// Token, if set, must be each event's bearer token. Only loopback can do without one.
-	Token  string
-	Logger *slog.Logger
+	Token string
+	// Maintain, if not zero, is the time between runs of [Handler.Maintain]. The first is at the start.
+	Maintain time.Duration
+	Logger   *slog.Logger
 	// Ready is called with the address once connections are accepted.
 	Ready func(addr string)
 	// Queries, if set, makes the handler of all other routes, which has its own token.
@@ -36,9 +39,14 @@ type ServeOptions struct {
 
 // Serve takes notifications at POST /events and answers GET /healthz. When ctx ends, it finishes
 // the requests in hand and returns. Like the functions, it makes the index, and those that
-// CHUNKDEX_KEYS and CHUNKDEX_TOKENS name, on first use.
+// the environment defines, on first use.
 func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 	address, err := listenAddress(opts)
+	if err != nil {
+		return err
+	}
+	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	handler, err := New(ds, log)
 	if err != nil {
 		return err
 	}
@@ -46,12 +54,11 @@ func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 	if err != nil {
 		return err
 	}
-	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 
 	mux := http.NewServeMux()
-	webhook := requireToken(opts.Token, New(ds, log).Webhook(work, 0))
+	webhook := requireToken(opts.Token, handler.Webhook(work, 0))
 	if bound := listener.Addr().(*net.TCPAddr); opts.Queries != nil {
 		queries, err := opts.Queries(bound)
 		if err != nil {
@@ -73,6 +80,13 @@ func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 	go func() { stopped <- server.Serve(listener) }()
 	if opts.Ready != nil {
 		opts.Ready(listener.Addr().String())
+	}
+	if opts.Maintain > 0 {
+		var maintaining sync.WaitGroup
+		defer maintaining.Wait()
+		scheduled, stop := context.WithCancel(ctx)
+		defer stop()
+		maintaining.Go(func() { handler.maintainEvery(scheduled, opts.Maintain) })
 	}
 	select {
 	case err := <-stopped:

@@ -26,11 +26,21 @@ type build struct {
 	workers    int
 	bloom      bool
 	sink       Sink
+	only       *Share // if set, no other part is written
 }
+
+// A Share is part N of an index that has Of parts, which is a power of two.
+type Share struct{ N, Of int }
+
+// Parts returns how many parts an index of about so many bytes and keys is given.
+func Parts(size, keys int64) int { return build{size: size, keys: keys}.parts() }
 
 // parts is a power of two. A window grows with the square root of a part's
 // size times the size of an entry, so long entries call for smaller parts.
 func (b build) parts() int {
+	if b.only != nil {
+		return b.only.Of
+	}
 	n, entry := int64(1), b.size/(b.keys+1)
 	for size := b.size; size > largePart || n < usualParts && size > smallPart || n < 64 && size*entry > 4*largePart; size /= 2 {
 		n *= 2
@@ -55,6 +65,9 @@ func (b build) run(ctx context.Context, fill func(context.Context, *encoder) err
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(b.workers + uploads)
 	for i := range parts {
+		if b.only != nil && i != b.only.N {
+			continue
+		}
 		group.Go(func() (err error) {
 			if err := encoding.Acquire(groupCtx, 1); err != nil {
 				return err

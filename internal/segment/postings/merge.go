@@ -36,7 +36,17 @@ func (x *Index) size() (n int64) {
 
 // Merge writes the union of inputs, none narrower than p, in bounded memory.
 func Merge(ctx context.Context, p Params, inputs []Input, bloom bool, sink Sink) (Result, error) {
-	job := build{params: p, bloom: bloom, sink: sink}
+	return build{params: p, bloom: bloom, sink: sink}.merge(ctx, inputs)
+}
+
+// MergePart is Merge for one part, and reads only the inputs' keys that belong in it. The same
+// arguments give the same bytes on any machine. The result's other parts are zero.
+func MergePart(ctx context.Context, p Params, inputs []Input, share Share, sink Sink) (Result, error) {
+	return build{params: p, sink: sink, only: &share}.merge(ctx, inputs)
+}
+
+func (b build) merge(ctx context.Context, inputs []Input) (Result, error) {
+	p := b.params
 	requests := semaphore.NewWeighted(mergeRequests)
 	inputs = slices.Clone(inputs)
 	for i := range inputs {
@@ -47,18 +57,21 @@ func Merge(ctx context.Context, p Params, inputs []Input, bloom bool, sink Sink)
 		if in.width() < p.width() {
 			return Result{}, fmt.Errorf("postings: hashes of %d bits cannot be widened to %d", in.width(), p.width())
 		}
-		job.size, job.keys = job.size+in.size(), job.keys+max(in.Keys, 0)
+		b.size, b.keys = b.size+in.size(), b.keys+max(in.Keys, 0)
 		in.Fetch = mergeFetch(in.Index, requests)
 	}
-	job.workers = min(runtime.GOMAXPROCS(0), job.parts(), usualParts)
-	return job.run(ctx, func(ctx context.Context, e *encoder) error {
+	b.workers = min(runtime.GOMAXPROCS(0), b.parts(), usualParts)
+	if b.only != nil {
+		b.workers = usualParts // which keeps the read-ahead small
+	}
+	return b.run(ctx, func(ctx context.Context, e *encoder) error {
 		ctx, cancel := context.WithCancel(ctx)
 		sources := make([]*source, len(inputs))
 		for i := range inputs {
 			in := &inputs[i]
-			share := float64(in.size()) / float64(job.size)
+			share := float64(in.size()) / float64(b.size)
 			// A scanner holds up to three pieces: in use, on its way, and bitmaps.
-			piece := min(max(int64(share*mergeBytes)/int64(3*job.workers), tinyPart), 2*fetchBytes)
+			piece := min(max(int64(share*mergeBytes)/int64(3*b.workers), tinyPart), 2*fetchBytes)
 			extra := uint(in.width() - p.width())
 			sources[i] = &source{
 				scanner: in.newScanner(ctx, e.part.First<<extra, (e.part.Last+1)<<extra-1, piece),

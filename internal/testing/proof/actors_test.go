@@ -15,6 +15,8 @@ import (
 // The first file never changes, so that the columns always exist.
 var fileNames = []string{"a.csv", "b.csv", "c/d.csv", "c/e.csv", "f.csv", "g.csv"}
 
+var thinning = &chunkdex.VacuumOptions{OlderThan: 7 * grace, Thin: true}
+
 func newestManifest(l *lake) (*manifest.Manifest, error) {
 	return newLog(l).Latest(l.Context())
 }
@@ -33,10 +35,20 @@ func (s *simulation) begin() {
 	s.change(fileNames[0], 3)
 	s.change(fileNames[1], 4)
 	def := chunkdex.Definition{Keys: []string{"id"}, ChunkBytes: 128}
-	s.newest = must(s.open(nil).Create(s.Context(), def, nil)).Version
+	ds := must(chunkdex.Open(s.Context(), "", &chunkdex.Options{DataBucket: s.bucket, TempBytes: s.weather.tempBytes}))
+	must(ds.Create(s.Context(), def, nil))
+	if s.weather.thins || s.weather.tempBytes == 1 { // so that there is a supplement, or a checkpoint, from the start
+		must(ds.Create(s.Context(), chunkdex.Definition{Keys: []string{"team"}}, nil))
+	}
+	if s.weather.thins {
+		must(ds.Delete(s.Context(), "zones"))
+		time.Sleep(2 * grace)
+		must(ds.Vacuum(s.Context(), thinning))
+	}
+	s.start, s.newest = time.Now(), must(newestManifest(s.lake)).Version
 	s.model.acknowledgeAll(s.model.now())
 
-	events := make(chan string, 1000)
+	events := make(chan string, 10_000)
 	var deliveries []*time.Timer
 	s.repeat("uploader", 10, func(p *process) {
 		name := p.upload()
@@ -58,11 +70,15 @@ func (s *simulation) begin() {
 		s.repeat("archiver", 3, (*process).archive)
 	}
 	s.repeat("careless operator", 1, (*process).mistype)
+	s.repeat("planner", 4, func(p *process) { p.plan(events) })
 	s.repeat("compactor", 2, func(p *process) {
 		p.do("compact", "", func(ctx context.Context) error { return errorOf(p.ds.Compact(ctx, nil)) })
 	})
 	s.repeat("vacuum", 5, (*process).vacuum)
 	s.repeat("operator", 2, (*process).administer)
+	if s.weather.thins {
+		s.repeat("regretful operator", 1, (*process).rollBack)
+	}
 	s.repeat("warm reader", 3, (*process).read)
 	s.repeat("cold reader", 3, func(p *process) {
 		p.ds = nil
@@ -112,7 +128,7 @@ func (s *simulation) change(name string, edition int) {
 
 func (p *process) ingest(events <-chan string) {
 	var names []string
-	for len(events) > 0 && len(names) < 3 {
+	for len(events) > 0 && len(names) < 4 {
 		names = append(names, <-events)
 	}
 	if len(names) == 0 {
@@ -127,12 +143,29 @@ func (p *process) ingest(events <-chan string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for _, name := range names {
-			if err = errors.Join(err, result.Failed[name]); result.Failed[name] == nil {
+			if err = errors.Join(err, result.Failed[name]); result.Failed[name] == nil && p.model.files[name] != nil {
 				p.model.acknowledge(p.began, name)
 			}
 		}
 		if result.Conflicts > 0 && result.Conflicts > len(p.tried)-p.wins() {
 			p.found("a commit that was won was taken for lost: %d conflicts in %v", result.Conflicts, p.tried)
+		}
+		return err
+	})
+}
+
+// plan puts the pieces of large work among the events. Some are lost, and some doubled.
+func (p *process) plan(events chan<- string) {
+	if p.IntN(2) == 0 { // as a deployment does that has been given another index
+		def := chunkdex.Definition{Keys: []string{oneOf(p, "team", "n", "message")}}
+		p.do("ensure", fmt.Sprint(def.Keys), func(ctx context.Context) error { return p.ds.Ensure(ctx, def) })
+	}
+	p.do("plan", "", func(ctx context.Context) error {
+		pieces, err := p.ds.Plan(ctx)
+		for _, piece := range pieces {
+			for range oneOf(p, 0, 1, 1, 1, 2) {
+				events <- piece
+			}
 		}
 		return err
 	})
@@ -148,6 +181,9 @@ func (p *process) refresh(full bool) {
 
 func (p *process) vacuum() {
 	opts := &chunkdex.VacuumOptions{OlderThan: oneOf(p, grace, -1)}
+	if p.weather.thins {
+		opts = thinning
+	}
 	p.do("vacuum", opts.OlderThan.String(), func(ctx context.Context) error { return errorOf(p.ds.Vacuum(ctx, opts)) })
 }
 
@@ -155,7 +191,7 @@ func (p *process) administer() {
 	index := oneOf(p, "key:id", "key:id", "key:team", "zones")
 	switch oneOf(p, "create", "create", "delete", "delete", "restore", "rollback", "purge", "vacuum", "verify") {
 	case "create":
-		def := oneOf(p, everyKind, chunkdex.Definition{Keys: []string{"team", "id"}})
+		def := oneOf(p, everyKind, chunkdex.Definition{Keys: []string{"team", "id"}}, chunkdex.Definition{All: true, Substrings: []string{"message"}})
 		p.do("create", fmt.Sprint(def.Keys), func(ctx context.Context) error { return errorOf(p.ds.Create(ctx, def, nil)) })
 	case "delete":
 		p.do("delete", index, func(ctx context.Context) error { return errorOf(p.ds.Delete(ctx, index)) }, chunkdex.ErrNoIndex)
@@ -177,6 +213,10 @@ func (p *process) rollBack() {
 	p.locked(func() {
 		p.model.beginRollback()
 		version = max(p.newest-p.Int64N(3), 2)
+		if kept := must(newestManifest(p.lake)).Thinned.Kept; len(kept) > 0 && kept[len(kept)-1].Version > 1 {
+			version = max(oneOf(p, kept...).Version, 2)
+			p.counts["rollback to a checkpoint"]++
+		}
 	})
 	p.do("rollback", fmt.Sprint(version), func(ctx context.Context) error { return errorOf(p.ds.Rollback(ctx, version)) }, chunkdex.ErrNoVersion)
 	p.locked(func() {
@@ -192,7 +232,8 @@ func (p *process) read() {
 		p.lookUp(covered(some.n, some.n+30), false)
 		return
 	}
-	p.lookUp(oneOf(p, p.byPresentIDs(), p.byPresentIDs(), byTeam(some.team), byToken(some.token), byRange(some.n, some.n+30), everything()), p.IntN(2) == 0)
+	p.lookUp(oneOf(p, p.byPresentIDs(), p.byPresentIDs(), byTeam(some.team), byToken(some.token), anywhere(some.token),
+		containing(some.token[20:]), byRange(some.n, some.n+30), everything()), p.IntN(2) == 0)
 }
 
 // byPresentIDs asks for the first and last rows of each file's last two editions.

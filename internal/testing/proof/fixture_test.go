@@ -19,6 +19,7 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
@@ -40,6 +41,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	debug.SetGCPercent(400) // the heap is tiny, and would be collected all the time
+	indexer.WholeVersions = 2
 	warmUp()
 	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
 }
@@ -110,6 +112,15 @@ func byTeam(team string) question {
 
 func byToken(token string) question {
 	return question{chunkdex.Query{Keys: []string{"tokens:message"}, Values: []string{token}}, func(r row) bool { return r.token == token }}
+}
+
+func anywhere(token string) question {
+	return question{chunkdex.Query{All: true, Values: []string{token}}, func(r row) bool { return r.token == token }}
+}
+
+func containing(text string) question {
+	query := chunkdex.Query{Keys: []string{"message"}, Contains: true, Values: []string{text}}
+	return question{query, func(r row) bool { return strings.Contains(r.token, text) }}
 }
 
 func byRange(low, high int) question {

@@ -8,6 +8,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -45,6 +46,7 @@ func TestSimulation(t *testing.T) {
 	for _, event := range []string{
 		"stall", "crash", "lost reply", "short read", "write to a freed name", "lookup", "ingest",
 		"foreign reply", "refused read", "read of an archived file", "second write in a second", "mistyped command",
+		"note", "piece of a job", "part of a shared merge", "read of a supplement", "rollback to a checkpoint",
 	} {
 		if *seeds >= 100 && total[event] == 0 && !t.Failed() {
 			t.Errorf("no seed had a %s", event)
@@ -122,8 +124,10 @@ type simulation struct {
 type weather struct {
 	fail, throttle, shortRead, lostReply, crash, stall, foreign int
 
-	slowNames bool // the store takes one write a second to a name
-	archives  bool // files move into an archive and out of it
+	slowNames bool  // the store takes one write a second to a name
+	archives  bool  // files move into an archive and out of it
+	thins     bool  // vacuums thin history, and otherwise expire it
+	tempBytes int64 // so few that merges and added indexes become jobs; 0 is no limit
 }
 
 func simulate(t *testing.T, seed uint64) *simulation {
@@ -134,7 +138,10 @@ func simulate(t *testing.T, seed uint64) *simulation {
 		s.lake, s.start = newLake(t), time.Now()
 		random := s.random("weather")
 		upTo := func(most int) int { return most * random.IntN(3) / 2 }
-		s.weather = weather{upTo(10), upTo(40), upTo(60), upTo(60), upTo(8), upTo(20), upTo(30), random.IntN(4) == 0, random.IntN(4) == 0}
+		s.weather = weather{
+			upTo(10), upTo(40), upTo(60), upTo(60), upTo(8), upTo(20), upTo(30),
+			random.IntN(4) == 0, random.IntN(4) == 0, random.IntN(3) == 0, []int64{0, 1, 1500, 3000}[random.IntN(4)],
+		}
 		s.begin()
 		s.finish()
 	})
@@ -233,10 +240,34 @@ func (p *process) request(ctx context.Context, op faulty.Op) faulty.Fault {
 	if !p.calm && fault != faulty.Fail && fault != faulty.Throttle && p.tooSoon(op) {
 		fault = faulty.Throttle
 	}
+	p.countPath(op)
 	if isManifestWrite(op) {
 		p.noteCommit(op.Name, fault != faulty.Fail && fault != faulty.Throttle)
 	}
 	return fault
+}
+
+var (
+	receiptName = regexp.MustCompile(`\.0-\d+\.part$`)
+	claimName   = regexp.MustCompile(`\.0[1-9]\d*-\d+\.part$`)
+)
+
+// countPath counts the requests that show a path of the writers to have been taken. It needs the lock.
+func (p *process) countPath(op faulty.Op) {
+	switch {
+	case op.Kind == faulty.Put && strings.HasSuffix(op.Name, ".note"):
+		p.counts["note"]++
+	case op.Kind == faulty.Create && receiptName.MatchString(op.Name):
+		p.counts["piece of a job"]++
+	case op.Kind == faulty.Create && claimName.MatchString(op.Name):
+		p.counts["part of a shared merge"]++
+	case op.Kind == faulty.Read && strings.HasSuffix(p.name, "reader") && strings.HasSuffix(op.Name, ".segment"):
+		for _, segment := range must(newestManifest(p.lake)).Segments {
+			if slices.Contains(segment.Objects()[1:], strings.TrimPrefix(op.Name, indexFolder)) {
+				p.counts["read of a supplement"]++
+			}
+		}
+	}
 }
 
 func (p *process) noteCommit(name string, arrives bool) {
@@ -271,7 +302,7 @@ func (p *process) wins() (wins int) {
 // do runs an operation. An error that no injected fault explains is a finding, unless it is allowed.
 func (p *process) do(kind, detail string, work func(context.Context) error, allowed ...error) (succeeded bool) {
 	if p.ds == nil || p.crashed {
-		p.ds = must(chunkdex.Open(p.Context(), "", &chunkdex.Options{DataBucket: p.disk.Refusing(p.request, p.refusal)}))
+		p.ds = must(chunkdex.Open(p.Context(), "", &chunkdex.Options{DataBucket: p.disk.Refusing(p.request, p.refusal), TempBytes: p.weather.tempBytes}))
 	}
 	ctx, cancel := context.WithCancel(p.Context())
 	defer cancel()
