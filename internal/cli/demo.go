@@ -79,6 +79,8 @@ func (a *app) demo(ctx context.Context, dir string) (err error) {
 		a.out.line("")
 		a.out.line("Delete %s when you are done.", dir)
 	}
+	a.out.heading("Or search in a browser, at http://127.0.0.1:8080/#q=%s", id)
+	a.out.line("  %s", command("serve", "--query"))
 	return nil
 }
 
