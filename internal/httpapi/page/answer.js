@@ -51,7 +51,7 @@ export class Answer {
     const question = { origin: true, time_from: this.about.time_column };
     for (const name of ["since", "until", "where"]) question[name] = state[name].trim() || undefined;
     if (state.q.trim()) {
-      Object.assign(question, { values: [...values, ...this.wholes], matches: true, ignore_case: state.ignoreCase, contains: state.contains });
+      Object.assign(question, { values: [...values, ...this.wholes], matches: true, ignore_case: state.ignoreCase, contains: state.inWords });
       if (state.scope === ALL) question.all = true;
       else if (state.scope) question.key = [state.scope];
     }

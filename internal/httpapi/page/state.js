@@ -4,7 +4,7 @@
 export const ALL = "*";
 
 const texts = ["q", "scope", "since", "until", "where", "view"];
-const switches = ["ignoreCase", "contains", "newest"];
+const switches = ["ignoreCase", "inWords", "newest"];
 
 export function readState() {
   const params = new URLSearchParams(location.hash.slice(1));

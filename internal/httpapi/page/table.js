@@ -60,7 +60,7 @@ function* leaves(value, label, path) {
 
 function wholeRecord(row, { state, summary }) {
   // A value is looked for everywhere if this search was. Otherwise that could be a long scan, so its own column is searched.
-  const everywhere = summary?.searches_all && !state.contains;
+  const everywhere = summary?.searches_all && !state.inWords;
   const fields = [...leaves(row.record, null, null)].map(({ value, label, path }) => {
     const text = textOf(value);
     if (value === null || isNested(value) || text === "") return [el("dt", label), el("dd.null", text || "empty")];

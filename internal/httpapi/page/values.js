@@ -38,7 +38,7 @@ export function spell(value) {
 function patternOf(value, state) {
   const hex = value.replace(/^urn:uuid:|[-{}]/gi, "");
   if (/^[\da-f]{32}$/i.test(hex)) return new RegExp(hex.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-?$2-?$3-?$4-?"), "gi");
-  const edge = (character, guard) => (!state.contains && /[A-Za-z\d]/.test(character) ? guard : "");
+  const edge = (character, guard) => (!state.inWords && /[A-Za-z\d]/.test(character) ? guard : "");
   const literal = value.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
   return new RegExp(edge(value[0], "(?<![A-Za-z\\d])") + literal + edge(value.at(-1), "(?![A-Za-z\\d])"), state.ignoreCase ? "giu" : "gu");
 }

@@ -52,7 +52,7 @@ function searched({ state, values, summary, running, error }) {
     const columns = summary?.searched ?? (state.scope && state.scope !== ALL && [state.scope]);
     if (columns) parts.push(" in ", columns.map((name, i) => [i > 0 && ", ", el("code", name)]));
     else if (summary?.searches_all || state.scope === ALL) parts.push(" in all columns");
-    parts.push(state.ignoreCase && ", in any letter case", state.contains && ", also inside words");
+    parts.push(state.ignoreCase && ", in any letter case", state.inWords && ", also inside words");
   }
   for (const [name, word] of [["since", "from"], ["until", "until"]]) {
     if (state[name].trim()) parts.push(`, ${word} ${summary?.[name] ? `${instant(summary[name])} UTC` : state[name]}`);
