@@ -5,11 +5,10 @@ import { el } from "./dom.js";
 const trim = (text) => text.replace(/^[\s\u200b]+|[\s\u200b]+$/g, "");
 const item = / *(?:"((?:[^"]|"")*)"|'([^'\n]*)') *(?=[,;\t\r\n]|$)|[^,;\t\r\n]+/g;
 
-/** Ids that only spaces divide are a list if they look alike. Other words are a phrase. */
+/** Words are a list if each looks like an id or an address. Others are a phrase, as is a date with its time. */
 function words(text) {
-  const parts = text.split(/ +/);
-  const alike = parts.every((part) => /\d/.test(part) && part.length === parts[0].length) || parts.every((part) => /^\d+$/.test(part));
-  return alike ? parts : [text];
+  const parts = text.split(/\s+/);
+  return parts.every((part) => /[\d@]/.test(part)) && !/^\d+[-/.]\d+[-/.]\d+ \d+:/.test(text) ? parts : [text];
 }
 
 /**
@@ -24,8 +23,8 @@ export function splitValues(text) {
       if (value) values.add(value);
     }
   }
-  const lines = text.includes('"') && values.size === 1 ? [] : text.split("\n").map(trim);
-  const wholes = new Set(lines.filter((line) => line && line.length <= 1000 && !values.has(line) && !/^"[^"]*",?$/.test(line)));
+  const mayBeValue = (line) => line.length <= 1000 && /[\p{L}\p{N}]/u.test(line) && !/^"(?:[^"]|"")*"?,?$/.test(line);
+  const wholes = new Set(text.split("\n").map(trim).filter((line) => !values.has(line) && mayBeValue(line)));
   return { values: [...values], wholes: [...wholes] };
 }
 

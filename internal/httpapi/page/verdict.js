@@ -17,7 +17,7 @@ export function verdict(answer, retry) {
     const title = error.code === "bad-request" ? "This search cannot be run" : "The search failed";
     return banner("error", [el("h2", title), el("p.cause", prose(error.message)), searched(answer), error.code !== "bad-request" && button("Try again", retry)]);
   }
-  const details = [searched(answer), notes(answer), unread(summary), unmatched(answer)];
+  const details = [searched(answer), notes(answer), unread(summary), unmatched(answer) ?? allValues(answer)];
   if (!answer.complete) {
     const title = el("h2", rows.length ? found : "No rows so far", el("small", "Incomplete"));
     return banner("incomplete", [title, causes(answer).map((cause) => el("p.cause", prose(cause))), details], saving(answer));
@@ -57,7 +57,12 @@ function searched({ state, values, summary, running, error }) {
   for (const [name, word] of [["since", "from"], ["until", "until"]]) {
     if (state[name].trim()) parts.push(`, ${word} ${summary?.[name] ? `${instant(summary[name])} UTC` : state[name]}`);
   }
-  return el("p.searched", parts, state.where.trim() && [", where ", el("code", state.where)], ".");
+  return el("p", parts, state.where.trim() && [", where ", el("code", state.where)], ".");
+}
+
+/** Lists all the values where the sentence has only counted some. */
+function allValues({ values }) {
+  return values.length > MOST_NAMED && folded(`All ${number(values.length)} values`, values.map((value) => el("code", value)), false);
 }
 
 function notes({ summary, about }) {
@@ -97,9 +102,10 @@ function saving({ summary, about, complete }) {
   const times = about.bytes / Math.max(bytes, 1);
   const scanned = summary.scanned_files > 0 && ` · scanned ${count(summary.scanned_files, "file")}`;
   if (!summary.version) return el("div.saving", el("strong", "No index, so files were scanned"), el("span", `Read ${size(bytes)} in ${took}`, scanned));
-  let title = `Read ${size(bytes)} in ${took}`;
+  // Only a complete answer can credit the index with what was not read.
+  let title = complete ? "The index saved little here" : "Read so far";
   if (complete && summary.scanned_files >= summary.recorded_files) title = "No index narrowed this down";
-  else if (complete && times >= 2) title = `The index saved ${times >= 1000 ? "over 99.9" : (Math.floor(1000 - 1000 / times) / 10).toFixed(1)}% of the reading`;
+  else if (complete && times >= 1.25) title = `The index saved ${times >= 1000 ? "over 99.9" : (Math.floor(1000 - 1000 / times) / 10).toFixed(1)}% of the reading`;
   const level = el("i");
   level.style.width = `${Math.min(100 / times, 100)}%`;
   return el("div.saving", el("strong", title), el("div.gauge", level), el("span", `${size(bytes)} of ${size(about.bytes)} · ${took}`, scanned));

@@ -42,7 +42,7 @@ test("a search by keyboard gives marked rows in order of time, under a histogram
 
 test("a list may be pasted in any of the usual ways", async (t) => {
   const page = await open(t, await shop);
-  for (const list of ["k1\r\n k2 \n\nk9\n", "k1, k2;k9", "k1\tk2\tk9", "k1 k2 k9", '["k1", "k2", "k9"]', "('k1','k2','k9')", '"k1",\n"k2",\n"k9"']) {
+  for (const list of ["k1\r\n k2 \n\nk9\n", "k1, k2;k9", "k1\tk2\tk9", "k1 k2 k9", '["k1", "k2", "k9"]', "('k1','k2','k9')", '[\n  "k1",\n  "k2",\n  "k9"\n]']) {
     await search(page, list);
     assert.match(await verdict(page, "complete", "2 rows"), /k1, k2, k9 in id[^]*No match for 1 of 3 values/, list);
   }
