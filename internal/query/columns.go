@@ -181,13 +181,7 @@ func (state *ReadState) countIndexed(ctx context.Context, c *Columns, changes *C
 				return nil, err
 			}
 		}
-		err = state.eachLiveEntry(ctx, r, chunks, changes, func(entry *invindex.Entry) error {
-			if entry.Rows > 0 {
-				files = append(files, dataset.Object(&entry.File))
-			}
-			return nil
-		})
-		return slices.Compact(files), err
+		return state.filesOf(ctx, r, chunks, changes)
 	})
 	if err == nil {
 		_, err = state.survey(ctx, c, slices.Concat(unknown...))

@@ -123,7 +123,7 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		return s, err
 	}
 	p.applyPostings(s, byPostings)
-	if !s.Chunks.IsEmpty() {
+	if !s.Chunks.IsEmpty() || p.Where != nil { // zone maps may warn of why nothing is left
 		if err := p.applyFacts(ctx, s, byPostings); err != nil {
 			return nil, err
 		}

@@ -192,7 +192,7 @@ func (r *run) visit(f *reading, file *datafile.File, visitor Visitor) func(*valu
 	checker := r.newChecker()
 	batches := 0
 	return func(b *value.Batch) error {
-		if batches += min(b.Rows, 1); !f.indexed && b.Rows > 0 && batches&(batches-1) == 0 {
+		if batches += min(b.Rows, 1); b.Rows > 0 && (batches == 1 || !f.indexed && batches&(batches-1) == 0) {
 			r.doubt(b)
 		}
 		match, checkErr := checker.check(file, b)
@@ -224,7 +224,7 @@ func (r *run) visit(f *reading, file *datafile.File, visitor Visitor) func(*valu
 	}
 }
 
-// doubt warns of comparisons that do not suit a batch's values, as zone maps do for the files that they cover.
+// doubt warns of comparisons that do not suit a batch's values, as zone maps do for the columns and files that they cover.
 func (r *run) doubt(b *value.Batch) {
 	const mostLeaves = 16
 	leaves := r.Where.Plan().Leaves()

@@ -106,10 +106,12 @@ func Doubt(l *predicate.Leaf, data []byte) string {
 	return l.Doubt(&p)
 }
 
-// FactOf returns the fact of what a path reaches in a batch.
+const sampledRows = 512
+
+// FactOf returns the fact of what a path reaches in the first rows of a batch.
 func FactOf(path value.Path, b *value.Batch) []byte {
 	c, bound, into := NewCollector(), path.Bind(b), new(column)
-	for row := range b.Rows {
+	for row := range min(b.Rows, sampledRows) {
 		null := true
 		bound.Each(row, func(v value.Value) {
 			null = null && v.IsNull()
