@@ -78,6 +78,7 @@ Exit codes: 0 done or found, 1 no match, 2 an error, 3 some files were not read.
 	group("Keep current:", a.refreshCommand(), a.serveCommand(), a.compactCommand(), a.vacuumCommand(), a.purgeCommand())
 	group("Examine:", a.columnsCommand(), a.statusCommand(), a.statsCommand(), a.historyCommand(), a.verifyCommand(), a.inspectCommand())
 	group("Change:", a.deleteCommand(), a.restoreCommand(), a.rollbackCommand())
+	root.AddCommand(a.clientCommands()...)
 	return root
 }
 
