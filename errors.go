@@ -8,6 +8,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/source/table"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -46,7 +47,7 @@ type FileProblem struct {
 func (ds *Dataset) problem(p dataset.Problem) FileProblem { return problemIn(ds.d.Data, p) }
 
 func problemIn(data *blobstore.Store, p dataset.Problem) FileProblem {
-	uri := data.URL(p.Name)
+	uri := table.URL(data, p.Name)
 	reason := strings.TrimPrefix(strings.TrimPrefix(p.Reason, "read "+uri+": "), uri+": ")
 	return FileProblem{Name: p.Name, URI: uri, Reason: reason, Code: string(p.Code)}
 }

@@ -8,19 +8,26 @@ import (
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/indexer"
+	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
 // FileName returns the name within the dataset of an object in an upload event.
 // It reports false for another bucket, a key outside the data folder, the
 // index's own objects, and markers and staging folders. A name from [Dataset.Plan] passes.
+// So does that of a commit to a table's log, for which [Dataset.Ingest] takes in all that the table has changed.
 func (ds *Dataset) FileName(bucket, key string) (name string, ok bool) {
 	own, prefix := ds.d.Data.Bucket()
 	name, ok = strings.CutPrefix(key, prefix)
-	if !ok || own != "" && own != bucket || !indexer.IsPiece(name) && (ds.d.Owns(name) || ds.d.Source().NotData(name) != "") {
+	if !ok || own != "" && own != bucket || !indexer.IsPiece(name) && (ds.d.Owns(name) || !ds.mayMatter(name)) {
 		return "", false
 	}
 	return name, true
+}
+
+// mayMatter reports whether a name may be that of a data file, or of a commit to the dataset's table.
+func (ds *Dataset) mayMatter(name string) bool {
+	return ds.d.Source().NotData(name) == "" || ds.d.Log.Last() == nil && sources.InLog(name)
 }
 
 // An IngestResult tells what became of each file. Version covers all but the Failed.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"iter"
 
+	"github.com/chunkdex/chunkdex/internal/source/table"
+
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -32,7 +34,7 @@ func (r *Result) Chunks() iter.Seq2[Chunk, error] {
 		return r.run(ctx, nil, func(ctx context.Context, x *query.Execution) error {
 			data := x.Engine.Data
 			return x.Locate(ctx, func(l query.Location) error {
-				return send([]Chunk{{l.URI(data), data.URL(l.File.Name), l.File.Version, l.FirstRow, l.Rows}})
+				return send([]Chunk{{l.URI(data), table.URL(data, l.File.Name), l.File.Version, l.FirstRow, l.Rows}})
 			})
 		})
 	})
@@ -43,7 +45,7 @@ func (r *Result) Chunks() iter.Seq2[Chunk, error] {
 func (ds *Dataset) ReadChunk(ctx context.Context, uri string) iter.Seq2[Row, error] {
 	return stream(ctx, 0, func(ctx context.Context, send func([]Row) error) error {
 		return ds.engine.ReadChunk(ctx, uri, func(file blobstore.Object, row int64, record value.Value) error {
-			return send([]Row{{record, Origin{ds.d.Data.URL(file.Name), file.Version, row}}})
+			return send([]Row{{record, Origin{table.URL(ds.d.Data, file.Name), file.Version, row}}})
 		})
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/output"
 	"github.com/chunkdex/chunkdex/internal/predicate/ids"
 	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/source/table"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -105,7 +106,7 @@ func (maker *rowMaker) each(m *query.Match, visit func(i int, row Row) error) er
 		}
 		file, number := m.Origin(i)
 		if file.Name != name {
-			if name, uri = file.Name, maker.data.URL(file.Name); m.Batch.Member != "" {
+			if name, uri = file.Name, table.URL(maker.data, file.Name); m.Batch.Member != "" {
 				uri += "#member=" + (&url.URL{Path: m.Batch.Member}).EscapedPath()
 			}
 		}

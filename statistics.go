@@ -10,12 +10,13 @@ import (
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/index/stats"
+	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// Statistics describe one column in the files that the newest version covers.
+// Statistics describe one column in the files that the newest version covers, or in the rows that a table has now.
 // Rows and Nulls are exact, and the rest are estimates. Values are given as a
 // row prints them, and long text is shortened.
 type Statistics struct {
@@ -58,7 +59,7 @@ func (ds *Dataset) Statistics(ctx context.Context, columns ...string) ([]Statist
 			if !slices.ContainsFunc(index.Columns, func(own string) bool { return value.SameName(own, column) }) {
 				return nil, advice.With(advice.AddStatistics, fmt.Errorf("%w of statistics for %q, only for %s", ErrNoIndex, column, strings.Join(index.Columns, ", ")))
 			}
-			described, err := describeColumn(ctx, s, index, column)
+			described, err := ds.describeColumn(ctx, s, index, column)
 			if err != nil {
 				return nil, err
 			}
@@ -68,12 +69,21 @@ func (ds *Dataset) Statistics(ctx context.Context, columns ...string) ([]Statist
 	})
 }
 
-func describeColumn(ctx context.Context, s *dataset.Snapshot, index *manifest.Index, column string) (Statistics, error) {
-	described := Statistics{Column: column, Histogram: []HistogramBucket{}, Frequent: []FrequentValue{}, LackingFiles: indexStatus(s, index, "").Lacking}
+// sketches returns those of the files that the index covers or, for a table, of the rows that it has now.
+func (ds *Dataset) sketches(ctx context.Context, s *dataset.Snapshot, index *manifest.Index, column string) (_ [][]byte, lacking int64, err error) {
+	if s.Table != nil {
+		sketches, err := query.TableSketches(ctx, ds.d, s, index, column)
+		return sketches, 0, err
+	}
 	sketches, err := dataset.EachSegment(ctx, s, func(ctx context.Context, r *invindex.Reader) ([][]byte, error) {
 		return liveSketches(ctx, s, r, index, value.Fold(column))
 	})
-	all := slices.Concat(sketches...)
+	return slices.Concat(sketches...), indexStatus(s, index, "").Lacking, err
+}
+
+func (ds *Dataset) describeColumn(ctx context.Context, s *dataset.Snapshot, index *manifest.Index, column string) (Statistics, error) {
+	all, lacking, err := ds.sketches(ctx, s, index, column)
+	described := Statistics{Column: column, Histogram: []HistogramBucket{}, Frequent: []FrequentValue{}, LackingFiles: lacking}
 	if err != nil || len(all) == 0 {
 		return described, err
 	}

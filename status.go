@@ -92,6 +92,9 @@ func (ds *Dataset) Status(ctx context.Context) (*Status, error) {
 			Indexes: []IndexStatus{}, Segments: []SegmentStatus{}, Skipped: map[string]FileList{},
 			Only: slices.Clone(s.Settings.Only), Skip: slices.Clone(s.Settings.Skip),
 		}
+		if status.Warnings, err = s.TableWarnings(ctx); err != nil {
+			return nil, err
+		}
 		stale, err := ds.compare(ctx, s, status)
 		if err == nil {
 			status.Unreadable, err = ds.unreadable(ctx, s)

@@ -62,7 +62,7 @@ func decode(stored []byte) (*Manifest, error) {
 }
 
 func (m *Manifest) check() error {
-	if needs := feature.Unknown(m.ToRead); len(needs) > 0 || sources.Registry[m.Source] == nil {
+	if needs := feature.Unknown(m.ToRead); len(needs) > 0 || sources.Check(m.Source) != nil {
 		return fmt.Errorf("%w: reading it takes %s", ErrTooNew, strings.Join(append(needs, "the source "+m.Source), ", "))
 	}
 	sorted := slices.IsSortedFunc(m.Ranges, func(a, b NameRange) int { return bytes.Compare(a.From, b.From) })

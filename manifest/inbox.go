@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
 )
@@ -36,7 +37,7 @@ func noteBase(name string) (base int64, ours bool) {
 func Owns(name string) bool {
 	_, note := noteBase(name)
 	_, object := invindex.BaseOf(name)
-	return note || object || name == copyName || VersionOf(name) > 0
+	return note || object || name == copyName || name == source.StateName || VersionOf(name) > 0
 }
 
 // LeaveNote stores a note from a writer that last read version base, and

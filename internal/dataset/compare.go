@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -71,6 +72,9 @@ func (d *Dataset) Compare(ctx context.Context, c Comparison) iter.Seq2[Differenc
 	})
 	return func(yield func(Difference, error) bool) {
 		for differences, err := range compared {
+			if known, ok := errors.AsType[knownDifferences](err); ok {
+				differences, err = known, nil
+			}
 			if err != nil {
 				yield(Difference{}, err)
 				return
@@ -83,6 +87,11 @@ func (d *Dataset) Compare(ctx context.Context, c Comparison) iter.Seq2[Differenc
 		}
 	}
 }
+
+// knownDifferences ends a listing before it begins, when a table's log has told how it would differ.
+type knownDifferences []Difference
+
+func (knownDifferences) Error() string { return "the table's log has told of the differences" }
 
 func join(files []blobstore.Object, records []Record) (joined []Difference) {
 	for len(files) > 0 || len(records) > 0 {
@@ -108,7 +117,7 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 	if prefix != "" {
 		end = prefix + "\xff\xff\xff\xff"
 	}
-	listing := d.list(ctx, c.Snapshot, blobstore.ListOptions{Prefix: prefix, Skip: d.jumpedOver(), Splits: func() []string {
+	listing := d.list(ctx, c, blobstore.ListOptions{Prefix: prefix, Skip: d.jumpedOver(), Splits: func() []string {
 		s, err := c.Snapshot()
 		if err != nil {
 			return nil
@@ -179,13 +188,15 @@ func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, err
 	}
 }
 
-// list yields the objects of a snapshot's source. Waiting for the snapshot would
-// cost a round trip, so the folder is listed meanwhile, unless it is known to be no plain folder.
-func (d *Dataset) list(ctx context.Context, snapshot func() (*Snapshot, error), opts blobstore.ListOptions) iter.Seq2[blobstore.Object, error] {
+// list yields the objects of a snapshot's source. A handle that knows its data for a plain folder lists
+// it while the snapshot is on its way. A new one waits, since a table's data is never listed.
+func (d *Dataset) list(ctx context.Context, c Comparison, opts blobstore.ListOptions) iter.Seq2[blobstore.Object, error] {
 	return func(yield func(blobstore.Object, error) bool) {
-		if last := d.Log.Last(); last == nil || last.Source == sources.Folder {
+		last := d.Log.Last()
+		guessed := last != nil && last.Source == sources.Folder
+		if guessed {
 			for object, err := range d.openSource(sources.Folder).List(ctx, opts) {
-				if s, _ := snapshot(); s != nil && s.Manifest.Source != sources.Folder {
+				if s, _ := c.Snapshot(); s != nil && s.Manifest.Source != sources.Folder {
 					break
 				}
 				if !yield(object, err) {
@@ -193,10 +204,19 @@ func (d *Dataset) list(ctx context.Context, snapshot func() (*Snapshot, error), 
 				}
 			}
 		}
-		s, err := snapshot()
+		s, err := c.Snapshot()
+		if err == nil && !c.All && len(c.Only) == 0 {
+			var differences []Difference
+			var known bool
+			if differences, known, err = s.TableDifferences(ctx); known && err == nil {
+				if err = knownDifferences(differences); c.Chosen != nil {
+					c.Chosen()
+				}
+			}
+		}
 		if err != nil {
 			yield(blobstore.Object{}, err)
-		} else if s.Manifest.Source != sources.Folder {
+		} else if !guessed || s.Manifest.Source != sources.Folder {
 			s.Source.List(ctx, opts)(yield)
 		}
 	}
@@ -241,6 +261,11 @@ func (s *Snapshot) Digest(ctx context.Context, differences []Difference) (string
 		}
 	}
 	deletions, err := s.Source.Deletions(ctx)
+	if s.Table != nil && err == nil { // an added column changes no file's version
+		var described source.Description
+		described, err = s.Table.Describe(ctx)
+		deletions += "-" + described.Fingerprint
+	}
 	digest := fmt.Sprintf("%d-%016x-%x%s", sum.Files, sum.Digest, s.Settings.Reading, deletions)
 	if s.Settings.Rules > 0 {
 		digest += fmt.Sprintf("-r%d", s.Settings.Rules)

@@ -36,6 +36,7 @@ type Dataset struct {
 
 	indexPrefix string // where the index lies within the data, if inside is set
 	inside      bool
+	metadata    string                  // the Iceberg metadata file that the data was named by, if it was
 	anywhere    bool                    // the index may be that of other data
 	accepted    *atomic.Pointer[string] // a recorded place whose files were found here
 }
@@ -57,6 +58,7 @@ func Open(ctx context.Context, location string, opts Options) (_ *Dataset, err e
 		return nil, errors.New("the limits on the cache, on temporary files and on concurrency cannot be negative")
 	}
 	d := &Dataset{Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Concurrency: cmp.Or(opts.Concurrency, 64), TempBytes: opts.TempBytes}
+	location, d.metadata = sources.SplitMetadata(location)
 	storeOptions := &blobstore.Options{Concurrency: d.Concurrency, Logger: d.Logger}
 	switch {
 	case opts.DataBucket != nil:
@@ -110,6 +112,14 @@ func (d *Dataset) Owns(name string) bool {
 // Stat returns a file as it is now. Its Version is empty if it is gone, or is no part of version m's dataset.
 func (d *Dataset) Stat(ctx context.Context, m *manifest.Manifest, name string) (blobstore.Object, error) {
 	s := &Snapshot{Manifest: m, Source: d.openSource(m.Source)}
+	if _, isTable := s.Source.(source.Table); isTable {
+		s = d.At(m)
+	}
+	return d.StatIn(ctx, s, name)
+}
+
+// StatIn is Stat at the moment at which a snapshot pins its table.
+func (d *Dataset) StatIn(ctx context.Context, s *Snapshot, name string) (blobstore.Object, error) {
 	if d.Owns(name) || s.PassedOver(name) != "" {
 		return blobstore.Object{Name: name}, nil
 	}
@@ -128,7 +138,12 @@ func (d *Dataset) Source() source.Source {
 	return d.openSource(sources.Folder)
 }
 
-func (d *Dataset) openSource(name string) source.Source { return sources.Registry[name](d.Data) }
+func (d *Dataset) openSource(spec string) source.Source {
+	if d.metadata != "" && spec != sources.Folder {
+		spec = sources.WithMetadata(spec, d.metadata)
+	}
+	return sources.Open(spec, d.Data)
+}
 
 // Latest returns the newest version.
 func (d *Dataset) Latest(ctx context.Context) (*Snapshot, error) {

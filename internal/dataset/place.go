@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/index/zone"
+	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -50,6 +52,9 @@ func (d *Dataset) HasMoved(m *manifest.Manifest) bool {
 // CheckPlace returns ErrOtherData if the data has moved and none of the index's files
 // has come with it. It makes no request unless the data has moved.
 func (d *Dataset) CheckPlace(ctx context.Context, m *manifest.Manifest) error {
+	if d.metadata != "" && !strings.HasPrefix(m.Source, sources.Iceberg) {
+		return fmt.Errorf("%s is Iceberg's metadata, but the source of the index at %s is %s", d.Data.URL(d.metadata), d.Index.URL(""), m.Source)
+	}
 	if accepted := d.accepted.Load(); !d.HasMoved(m) || m.Live().Files == 0 || accepted != nil && *accepted == m.Data {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -40,5 +41,6 @@ func StoredProblem(file *invindex.File) Problem {
 
 // IsFileFault reports whether an error concerns one file alone and will not pass by itself.
 func IsFileFault(err error) bool {
-	return errors.As(err, new(*chunks.FormatError)) || errors.Is(err, blobstore.ErrDenied) || errors.Is(err, blobstore.ErrArchived)
+	return errors.As(err, new(*chunks.FormatError)) || errors.Is(err, blobstore.ErrDenied) || errors.Is(err, blobstore.ErrArchived) ||
+		errors.Is(err, datafile.ErrUnavailable)
 }

@@ -197,7 +197,7 @@ func readEntries(ctx context.Context, s *dataset.Snapshot, entries []invindex.En
 		}
 		return nil
 	}
-	err = file.Read(ctx, format, wanted, columns, func(b *value.Batch) error {
+	err = file.WithoutDeletes().Read(ctx, format, wanted, columns, func(b *value.Batch) error {
 		if err := endFullChunks(); err != nil || b.Rows == 0 {
 			return err
 		}

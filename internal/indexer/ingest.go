@@ -32,6 +32,7 @@ type Ingested struct {
 	Warnings    []string
 
 	lacking lacking
+	commits []string // the names in a table's log, which stand for all the files that differ
 }
 
 // Ingest makes the index cover the named files as they are now, whether they
@@ -56,6 +57,7 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 	for _, name := range x.pending() {
 		x.Outcomes[name] = Outcome{Err: err}
 	}
+	x.settleCommits(ctx, d)
 	x.WithoutKeys, x.Warnings = x.lacking.files, x.lacking.warnings(d)
 	return x, nil
 }
@@ -69,6 +71,11 @@ func (x *Ingested) pending() []string {
 
 // pass takes the pending names through the pipeline once.
 func (x *Ingested) pass(ctx context.Context, d *dataset.Dataset, s *dataset.Snapshot) error {
+	if s.Table != nil {
+		if err := x.followLog(ctx, d, s); err != nil {
+			return err
+		}
+	}
 	names := x.pending()
 	records := syncx.Once(func() (map[string]dataset.Record, error) { return s.Find(ctx, names) })
 	var finding sync.WaitGroup
@@ -76,7 +83,7 @@ func (x *Ingested) pass(ctx context.Context, d *dataset.Dataset, s *dataset.Snap
 	finding.Go(func() { _, _ = records() }) // beside the first requests for the files
 
 	observe := func(ctx context.Context, name string) (task, error) {
-		object, err := d.Stat(ctx, s.Manifest, name)
+		object, err := d.StatIn(ctx, s, name)
 		if err != nil {
 			return task{object: blobstore.Object{Name: name}, err: err}, context.Cause(ctx)
 		}

@@ -119,6 +119,7 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 			return nil, err
 		}
 	}
+	d.RememberTable(ctx)
 	if last := d.Log.Last(); last != nil {
 		r.result.Snapshot = d.At(last)
 	}
@@ -263,7 +264,8 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 				return
 			}
 		}
-		r.result.Warnings = notices.Warnings()
+		warnings, _ := s.TableWarnings(ctx) // the comparison has met any failure
+		r.result.Warnings = append(notices.Warnings(), warnings...)
 	}
 }
 

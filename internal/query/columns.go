@@ -62,6 +62,13 @@ type namedSchema struct {
 
 // Columns reads the files that the index lacks: all of a text file, and the start of any other.
 func (state *ReadState) Columns(ctx context.Context) (*Columns, error) {
+	if state.Table != nil {
+		declared, err := state.TableSchema(ctx)
+		if err == nil {
+			_, err = state.Changes()
+		}
+		return &Columns{Schema: declared, Cells: map[string]Cells{}, Twins: twinsIn(declared)}, err
+	}
 	// These reads run beside the listing.
 	segments, err := state.Schemas(ctx)
 	if err != nil {

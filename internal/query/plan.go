@@ -129,6 +129,11 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		}
 	}
 	s.FullScan = s.FullScan || p.Where != nil && len(s.steps) == 0
+	if p.State.Table != nil && s.Chunks.GetCardinality() <= fewChunks && len(covers) == 0 {
+		// Planning waits for the table's columns, so the entries are cached meanwhile. Parts reports a failure.
+		for range s.Entries(ctx, s.Chunks) {
+		}
+	}
 	return s, p.chooseCover(ctx, s, covers)
 }
 

@@ -80,9 +80,9 @@ func columnsOf(names []string) chunks.Columns {
 }
 
 // holdsKeys reports whether an index that serves a leaf has keys, which shows
-// at no cost that the leaf's column exists.
+// at no cost that the leaf's column exists. A table may have renamed it since.
 func (p *Plan) holdsKeys(leaf *predicate.Leaf) bool {
-	return slices.ContainsFunc(p.offers, func(o offer) bool {
+	return p.State.Table == nil && slices.ContainsFunc(p.offers, func(o offer) bool {
 		hasKeys := func(segment invindex.Segment) bool { return ids.Traits(segment.Traits(o.def.Number)).HasKeys() }
 		return slices.Contains(o.leaves, leaf) && slices.ContainsFunc(p.State.Segments, hasKeys)
 	})
@@ -133,7 +133,11 @@ func (p *Plan) validate(ctx context.Context) error {
 func (p *Plan) validateColumns(ctx context.Context, names []string, verdict func(*schema.Schema) error) error {
 	state := p.State
 	passes := func(columns *schema.Schema) bool { return len(columns.Columns) > 0 && verdict(columns) == nil }
-	if len(state.Readers) > 1 {
+	if state.Table != nil {
+		if columns, err := state.TableSchema(ctx); err != nil || passes(columns) {
+			return err
+		}
+	} else if len(state.Readers) > 1 {
 		largest := slices.MaxFunc(state.Readers, func(a, b *invindex.Reader) int { return cmp.Compare(a.Counts.Rows, b.Counts.Rows) })
 		if columns, err := largest.Schema(ctx); err != nil || state.Usable(largest.Segment) && passes(columns) {
 			return err

@@ -58,13 +58,24 @@ func SortMemory(ctx context.Context) int64 {
 
 // startListing starts to learn the newest version and the changes since, and returns what waits
 // for each. Both begin after this call, even if they are shared. They end when ctx does.
-func (e *Engine) startListing(ctx context.Context, f Freshness, background *sync.WaitGroup) (func() (*dataset.Snapshot, error), func() (*Changes, error)) {
+func (e *Engine) startListing(ctx context.Context, f Freshness, guessed *dataset.Snapshot, background *sync.WaitGroup) (func() (*dataset.Snapshot, error), func() (*Changes, error)) {
+	// A table is pinned while the version is checked, and the listing and the rows must be of that one snapshot.
+	pinned := guessed != nil && guessed.Table != nil
+	if pinned {
+		background.Go(func() { _ = guessed.Table.Pin(ctx) }) // whoever needs the table meets a failure again
+	}
 	own := func(ctx context.Context) (func() (*dataset.Snapshot, error), func() (*Changes, error)) {
-		current := syncx.Once(func() (*dataset.Snapshot, error) { return e.snapshot(ctx, f) })
+		current := syncx.Once(func() (*dataset.Snapshot, error) {
+			s, err := e.snapshot(ctx, f)
+			if err == nil && pinned && s.Manifest == guessed.Manifest {
+				return guessed, nil
+			}
+			return s, err
+		})
 		return current, syncx.Once(func() (*Changes, error) { return e.list(ctx, f, current) })
 	}
 	sharing, shares := ctx.Value(sharingKey{}).(*Sharing)
-	if !shares || !f.lists() {
+	if !shares || !f.lists() || pinned {
 		current, changes := own(ctx)
 		background.Go(func() { _, _ = changes() })
 		return current, changes

@@ -155,7 +155,11 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 	defer background.Wait()
 	defer cancel()
 	began, guess := time.Now(), e.Log.Last()
-	current, changes := e.startListing(ctx, f, &background)
+	var guessed *dataset.Snapshot
+	if guess != nil && f.At == 0 && !f.NoIndexes && f.File.Name == "" {
+		guessed = e.At(guess)
+	}
+	current, changes := e.startListing(ctx, f, guessed, &background)
 	newState := func(s *dataset.Snapshot) *ReadState {
 		return &ReadState{Snapshot: s, Dataset: e.Dataset, Freshness: f, began: began, warm: warm, changes: func() (*Changes, error) {
 			if now, err := current(); err == nil && now.Manifest != s.Manifest {
@@ -167,7 +171,7 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 
 	var state *ReadState
 	var err error
-	if guess != nil && f.At == 0 && !f.NoIndexes {
+	if guessed != nil {
 		guessCtx, abandon := context.WithCancel(ctx)
 		defer abandon()
 		background.Go(func() {
@@ -175,7 +179,7 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 				abandon()
 			}
 		})
-		state = newState(e.At(guess))
+		state = newState(guessed)
 		err = work(guessCtx, state)
 	}
 	now, currentErr := current()
@@ -229,7 +233,10 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 		return changes, nil
 	}
 	if !f.lists() {
-		_, err := current()
+		s, err := current()
+		if err == nil && s.Table != nil {
+			err = e.rereadByNewSchema(ctx, s, f, changes)
+		}
 		return changes, err
 	}
 	var asking sync.WaitGroup
@@ -254,8 +261,12 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 			return nil, err
 		}
 	}
-	changes.Warnings = notices.Warnings()
-	return changes, nil
+	s, err := current()
+	if err == nil {
+		changes.Warnings, err = s.TableWarnings(ctx)
+	}
+	changes.Warnings = append(notices.Warnings(), changes.Warnings...)
+	return changes, err
 }
 
 // includes reports whether a recorded file is one that the state is asked about.

@@ -69,3 +69,18 @@ func (state *ReadState) Unindexed(ctx context.Context) (*Unindexed, error) {
 	slices.SortFunc(c.Scans, func(a, b blobstore.Object) int { return strings.Compare(a.Name, b.Name) })
 	return c, nil
 }
+
+// rereadByNewSchema is for a query that asks only for a table's indexed files. It adds to
+// changes those that the table now reads otherwise, since the indexes would be wrong about them.
+func (e *Engine) rereadByNewSchema(ctx context.Context, s *dataset.Snapshot, f Freshness, changes *Changes) (err error) {
+	for d, err := range e.Compare(ctx, dataset.Comparison{Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, Only: f.Only}) {
+		if err != nil {
+			return err
+		}
+		if d.Record != nil && !d.Gone() {
+			changes.Differences, changes.stale[d.Now.Name] = append(changes.Differences, d), true
+		}
+	}
+	changes.Warnings, err = s.TableWarnings(ctx)
+	return err
+}
