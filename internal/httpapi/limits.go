@@ -24,9 +24,10 @@ type Limits struct {
 const (
 	waitingPerQuery = 4
 	mostWait        = 2 * time.Second
-	// stallTime is how long a client may take nothing. Until then, it holds memory that others could use.
-	stallTime = 10 * time.Second
 )
+
+// stallTime is how long a client may take nothing. Until then, it holds memory that others could use. A test shortens it.
+var stallTime = 10 * time.Second
 
 func (l Limits) orDefaults() Limits {
 	l.BodyBytes = cmp.Or(l.BodyBytes, 1<<20)

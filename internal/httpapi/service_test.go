@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -141,6 +142,27 @@ func TestRowsStreamAndAClientThatLeavesCancels(t *testing.T) {
 	case <-cancelled:
 	case <-time.After(r.Limits.Time / 2):
 		t.Error("the read goes on")
+	}
+}
+
+func TestAClientThatTakesNothingLosesItsTurn(t *testing.T) {
+	defer func(usual time.Duration) { stallTime = usual }(stallTime)
+	stallTime = 100 * time.Millisecond
+	r := newRig(t, map[string]string{"a.csv": "id,n\n" + strings.Repeat(strings.Repeat("x", 1000)+",1\n", 40_000)}, Options{Limits: Limits{Queries: 1}})
+	server := httptest.NewServer(r)
+	defer server.Close()
+	response, err := server.Client().Post(server.URL+"/v1/lookup", "", strings.NewReader(`{}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	patience, cancel := context.WithTimeout(t.Context(), r.Limits.Time/2)
+	defer cancel()
+	if err := r.running.Acquire(patience, 1); err != nil {
+		t.Fatal("it still has its turn")
+	}
+	if body, _ := io.ReadAll(response.Body); bytes.Contains(body, []byte(`"summary"`)) {
+		t.Error("the answer was not cut short")
 	}
 }
 

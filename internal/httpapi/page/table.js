@@ -3,13 +3,23 @@
 import { el, fill, icon, number, withProps } from "./dom.js";
 import { Numeral, isNested, textOf } from "./json.js";
 import { ALL, linkTo } from "./state.js";
-import { highlight, spell } from "./values.js";
+import { highlight, matchedAt, spell } from "./values.js";
 
 /** About as many characters as a cell shows. */
 const CELL_WIDTH = 56;
+/** About as many columns as a screen shows. */
+const COLUMNS_IN_VIEW = 8;
 
-export function drawTable(table, answer, columns, shown) {
+/** In a wide table, moves the time and the columns that matched to where they are seen. */
+function arrange(columns, rows, timeColumn) {
+  if (columns.length <= COLUMNS_IN_VIEW) return columns;
+  const rank = (name) => (name === timeColumn ? 0 : rows.some((row) => matchedAt(row, name)) ? 1 : 2);
+  return columns.map((name) => [rank(name), name]).sort(([a], [b]) => a - b).map(([, name]) => name);
+}
+
+export function drawTable(table, answer, chosen, shown) {
   const rows = answer.rows.slice(0, shown);
+  const columns = arrange(chosen, rows, answer.about.time_column);
   const isNumber = (value) => value instanceof Numeral || value == null || /^-?\d{1,15}(\.\d+)?$/.test(value);
   const classes = columns.map((name) => (rows.every((row) => isNumber(row.record.get(name))) ? ".number" : ""));
   const headings = columns.map((name, i) => withProps(el(`th${classes[i]}`, name), { scope: "col" }));

@@ -42,18 +42,20 @@ function patternOf(value, state) {
   return new RegExp(edge(value[0], "(?<![A-Za-z\\d])") + literal + edge(value.at(-1), "(?![A-Za-z\\d])"), state.ignoreCase ? "giu" : "gu");
 }
 
-/**
- * Returns a cell's text with the row's values marked, if the service says that they matched at
- * the cell's path or within it. Of a text longer than most, it keeps the part around the first.
- */
-export function highlight(text, path, row, state, most = Infinity) {
+/** Reports whether the service says that a row matched at a path, within it, or in what holds it. */
+export function matchedAt(row, path) {
   path = path.toLowerCase();
+  return row.places.some((place) => place === path || place.startsWith(`${path}.`) || path.startsWith(`${place}.`));
+}
+
+/** Returns a cell's text with the row's values marked. Of a text longer than most, it keeps the part around the first. */
+export function highlight(text, path, row, state, most = Infinity) {
   let spans = [];
-  if (row.places.some((place) => place === path || place.startsWith(`${path}.`) || path.startsWith(`${place}.`))) {
+  if (matchedAt(row, path)) {
     spans = row.values.flatMap((value) => [...text.matchAll(patternOf(value, state))].map((m) => [m.index, m.index + m[0].length]));
     spans.sort((a, b) => a[0] - b[0]);
     // A number or a time matches by value, however it is spelled.
-    if (!spans.length && row.places.includes(path) && !Array.isArray(row.record.get(path)) && /^[-+\d]/.test(text)) spans = [[0, text.length]];
+    if (!spans.length && row.places.includes(path.toLowerCase()) && !Array.isArray(row.record.get(path)) && /^[-+\d]/.test(text)) spans = [[0, text.length]];
   }
   const lead = 12;
   let at = text.length > most && spans[0]?.[1] > most ? Math.max(spans[0][0] - lead, 0) : 0;

@@ -187,10 +187,11 @@ test("a file that is not read is named, in the answer and in the view of the ind
   await picture(page, "status");
 });
 
-test("a folder with no index can be searched", async (t) => {
-  write("bare/a.csv", "id,n\nk1,1\n");
+test("a folder with no index can be searched, and a wide table shows the match first", async (t) => {
+  write("bare/a.csv", "a,b,c,d,e,f,g,h,id\n1,2,3,4,5,6,7,8,k1\n");
   const page = await open(t, `${await serve("bare")}#q=k1`);
   await verdict(page, "complete", /1 row.*all columns.*No index/);
+  assert.equal(await page.innerText(".row td:nth-child(2) mark"), "k1");
   await page.getByRole("link", { name: "Index" }).click();
   await verdict(page, "none", "no index");
 });
