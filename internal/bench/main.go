@@ -39,6 +39,7 @@ type suite struct {
 
 var suites = []suite{
 	{"lookup", "builds and lookups on MinIO, beside DuckDB and Lance", 200, 100_000, printOnly(lookupSuite)},
+	{"service", "serve --query with one caller, beside the SDK, and with 64 for a minute", 200, 100_000, serviceSuite},
 	{"search", "the indexes all and substrings, on gzip JSON lines on MinIO", 100, 10_000, searchSuite},
 	{"scans", "create --all and --contains on those files, beside gzip and ripgrep", 100, 10_000, scansSuite},
 	{"export", "many rows as JSON lines, beside DuckDB, and in order", 200, 100_000, exportSuite},

@@ -64,6 +64,12 @@ func (s *Service) lookup(ctx context.Context, x *exchange) error {
 	if q.Limit == 0 || q.Limit > s.Limits.Rows {
 		q.Limit = s.Limits.Rows + 1 // the one more shows that there are too many
 	}
+	if q.Values == nil || len(q.CountBy) > 0 {
+		if err := s.bulk.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.bulk.Release(1)
+	}
 	result := s.ds.Query(ctx, q.Query)
 	if q.perValue {
 		return s.answer(ctx, x, q, result, countLines(result, q.Values))

@@ -24,6 +24,9 @@ type Limits struct {
 const (
 	waitingPerQuery = 4
 	mostWait        = 2 * time.Second
+	// Only one in so many running queries may count, or read rows with no value to look for. Each
+	// of those holds a sort or a stream of rows, and more at once would only share the same cores.
+	queriesPerBulk = 4
 )
 
 // stallTime is how long a client may take nothing. Until then, it holds memory that others could use. A test shortens it.

@@ -47,6 +47,7 @@ type Service struct {
 	sharing          *query.Sharing
 	statuses         *syncx.Sharer[*syncx.Future[*chunkdex.Status]]
 	running, waiting *semaphore.Weighted
+	bulk             *semaphore.Weighted
 }
 
 // A route's work returns an error only if it has sent nothing.
@@ -71,6 +72,7 @@ func New(ds *chunkdex.Dataset, opts Options) *Service {
 		ds: ds, Options: opts, metrics: newMetrics(),
 		sharing: query.NewSharing(), statuses: syncx.NewSharer[*syncx.Future[*chunkdex.Status]](1),
 		running: semaphore.NewWeighted(opts.Limits.Queries), waiting: semaphore.NewWeighted(waitingPerQuery * opts.Limits.Queries),
+		bulk: semaphore.NewWeighted(max(opts.Limits.Queries/queriesPerBulk, 1)),
 	}
 	s.routes = map[string]route{
 		"/v1/lookup":  {http.MethodPost, reading, s.lookup},

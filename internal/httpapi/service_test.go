@@ -124,6 +124,27 @@ func TestTimeLimitAndOverload(t *testing.T) {
 	})
 }
 
+func TestBulkQueriesLeaveRoomForLookups(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, lake, Options{Limits: Limits{Time: time.Second, Queries: 8}}, "id")
+		var reading atomic.Int64
+		r.before(func(ctx context.Context, op faulty.Op) {
+			if op.Kind == faulty.Read && op.Name == "b.jsonl" {
+				reading.Add(1)
+				<-ctx.Done()
+			}
+		})
+		var callers sync.WaitGroup
+		for range 7 {
+			callers.Go(func() { r.refused(r.lookup(`{"count_by":["id"]}`), 504, "1s") })
+		}
+		if synctest.Wait(); reading.Load() != 8/queriesPerBulk || !r.lookup(`{"values":["a2"]}`).summary.Complete {
+			t.Errorf("%d counts are reading, or a lookup had to wait for them", reading.Load())
+		}
+		callers.Wait()
+	})
+}
+
 func TestRowsStreamAndAClientThatLeavesCancels(t *testing.T) {
 	r := newRig(t, lake, Options{}, "id")
 	cancelled := make(chan struct{})
