@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chunkdex/chunkdex"
 )
@@ -80,6 +81,14 @@ func TestSummarySaysWhatTheAnswerRestsOn(t *testing.T) {
 	}
 	if s := r.lookup(`{"values":["absent"]}`).summary; s.Complete || s.UnreadFiles != 1 {
 		t.Errorf("no match was claimed: %+v", s)
+	}
+}
+
+func TestSummaryTellsOfAPartialListing(t *testing.T) {
+	then := time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC)
+	text := mustJSON(summarize(&question{}, chunkdex.Summary{Listed: true, Partial: true, ListedInFull: then}))
+	if !strings.Contains(string(text), `"listing":"partial","listed_in_full":"2026-01-31T00:00:00Z"`) {
+		t.Errorf("%s", text)
 	}
 }
 

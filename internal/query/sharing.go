@@ -93,7 +93,8 @@ func (e *Engine) startListing(ctx context.Context, f Freshness, guessed *dataset
 	return current, syncx.Once(func() (*Changes, error) { return shared.changes.Wait(ctx) })
 }
 
-// listingKey is the same for queries that the same listing serves. A condition may narrow a listing, so it counts.
+// listingKey is the same for queries that the same listing serves. A condition may narrow a
+// listing, so it counts. Its text will do only because it holds no period and no search, which print alike.
 func (e *Engine) listingKey(f Freshness) string {
 	where := f.Where
 	f.Where = nil

@@ -24,11 +24,11 @@ export function drawHistogram(figure, rows, state) {
   const bars = counts.map((n, bar) => {
     if (!n) return el("span");
     const level = el("i");
-    level.style.height = `${(100 * n) / most}%`;
+    level.style.height = `${(100 * n) / Math.max(most, 3)}%`;
     const href = linkTo({ ...state, since: start(bar), until: start(bar + 1) });
     return withProps(el("a", level), { href, title: `${count(n, "row")} from ${start(bar)}`, tabIndex: -1 }); // keyboards have From and Until
   });
   const untimed = rows.length > times.length && ` · ${number(rows.length - times.length)} with no time`;
-  const caption = el("figcaption", el("span", start(0)), el("span", `Rows per ${step.name}, up to ${number(most)}`, untimed), el("span", `${start(counts.length)} UTC`));
+  const caption = el("figcaption", el("span", start(0)), el("span", `Rows per ${step.name}`, most > 1 && `, up to ${number(most)}`, untimed), el("span", `${start(counts.length)} UTC`));
   fill(figure, withProps(el("div.bars", bars), { ariaHidden: "true" }), caption);
 }

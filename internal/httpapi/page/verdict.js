@@ -99,7 +99,7 @@ function saving({ summary, about, complete }) {
   if (!summary) return null;
   const { bytes, ms } = summary.cost;
   const took = ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
-  const times = about.bytes / Math.max(bytes, 1);
+  const times = bytes ? about.bytes / bytes : Infinity;
   const scanned = summary.scanned_files > 0 && ` · scanned ${count(summary.scanned_files, "file")}`;
   if (!summary.version) return el("div.saving", el("strong", "No index, so files were scanned"), el("span", `Read ${size(bytes)} in ${took}`, scanned));
   // Only a complete answer can credit the index with what was not read.
