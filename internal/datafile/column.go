@@ -37,10 +37,10 @@ type Column struct {
 func Nest(kind value.Kind, parts ...Column) Column {
 	c := Column{Type: &value.Type{Kind: kind}, Parts: parts}
 	for i := range parts {
-		switch {
-		case kind == value.List:
+		switch kind {
+		case value.List:
 			parts[i].Name = "element"
-		case kind == value.Map:
+		case value.Map:
 			parts[i].Name = [...]string{"key", "value"}[i]
 		}
 		c.Type.Fields = append(c.Type.Fields, value.Field{Name: parts[i].Name, Type: parts[i].Type})

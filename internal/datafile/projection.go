@@ -97,7 +97,7 @@ func (f *File) project(ctx context.Context, columns chunks.Columns, visit func(*
 			p.chosen = append(p.chosen, &p.Columns[i])
 		}
 	}
-	if p.Projection.Deletes != nil {
+	if p.Deletes != nil {
 		p.deletes = startDeletes(ctx, p.Projection)
 		defer p.deletes.stop()
 	}

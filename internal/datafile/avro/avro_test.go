@@ -15,7 +15,7 @@ import (
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/datafile/avro"
 	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
-	. "github.com/chunkdex/chunkdex/internal/testing/tabletest" //nolint:staticcheck // the encodings read best bare
+	. "github.com/chunkdex/chunkdex/internal/testing/tabletest"
 )
 
 func record(fields ...string) string {
