@@ -55,8 +55,9 @@ func followHistory(t *testing.T, python, library string, seed int) {
 	for number := range steps {
 		fmt.Fprintln(next)
 		var s step
-		if err := json.Unmarshal(must(replies.ReadBytes('\n')), &s); err != nil {
-			t.Fatal(err)
+		reply, err := replies.ReadBytes('\n')
+		if err := cmp.Or(err, json.Unmarshal(reply, &s)); err != nil {
+			t.Fatalf("the writer failed: %v", err)
 		}
 		t.Logf("step %d: %s, leaving %d rows", number, s.Did, len(s.Rows))
 		var lines []string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -151,4 +152,34 @@ func TestMoreFilesThanAStateHoldsAsChanges(t *testing.T) {
 	if _, read := l.lookUp(l.open(), "n5"); len(read) > 0 {
 		t.Errorf("a lookup read %v", read)
 	}
+}
+
+// Each commit moves one row to a new file, so a lookup that mixed two snapshots would find none or two.
+func TestALookupSeesOneSnapshotWhileTheTableChanges(t *testing.T) {
+	l, d, holder, _ := newDelta(t)
+	l.create(covered)
+	done := make(chan struct{})
+	var others sync.WaitGroup
+	repeat := func(work func()) {
+		others.Go(func() {
+			for last := false; !last; work() {
+				select {
+				case <-done:
+					last = true
+				default:
+				}
+			}
+		})
+	}
+	repeat(func() { must(l.open().Refresh(t.Context(), nil)) })
+	repeat(func() { l.want(values("n1"), `{"id":1,"name":"n1"}`) })
+	repeat(func() { l.wantIDs("id = 1", 1) })
+	for i := range 40 {
+		next := d.Write(fmt.Sprint(i, ".parquet"), rowsOf(0, 1))
+		d.Commit(holder.Remove(), d.Without(holder, fmt.Sprint("v", i), 1).Add(), next.Add())
+		holder = next
+		l.want(values("n1"), `{"id":1,"name":"n1"}`)
+	}
+	close(done)
+	others.Wait()
 }

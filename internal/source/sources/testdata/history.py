@@ -101,7 +101,11 @@ class Delta:
         self.restorable = self.table().version()
 
     def vacuum(self):
-        self.table().vacuum(0, dry_run=False, enforce_retention_duration=False)
+        try:
+            self.table().vacuum(0, dry_run=False, enforce_retention_duration=False)
+        except self.lib.exceptions.DeltaError as error:
+            if "unmasked nulls" not in str(error):  # it cannot vacuum a removed file whose partition is NULL
+                raise
         self.restorable = self.table().version()
 
     def restore(self):
