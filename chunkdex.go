@@ -60,7 +60,7 @@ type Dataset struct {
 	mayBeFile    bool // the location may name a file, and no folder
 }
 
-// Open returns the dataset in a local folder, or at a file://, s3:// or gs://
+// Open returns the dataset in a local folder, or at a file://, s3://, gs:// or az://
 // URL. It makes no request, and the index need not exist yet. opts may be nil.
 func Open(ctx context.Context, data string, opts *Options) (*Dataset, error) {
 	o := orDefault(opts)

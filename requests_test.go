@@ -47,10 +47,10 @@ func TestRequestsOfALookup(t *testing.T) {
 		l.create(chunkdex.Definition{Keys: []string{"request_id"}, ChunkBytes: 200, Tuning: map[string]string{"codec": "none"}})
 		const absent = "00000000-0000-4000-8000-000000000000"
 
-		// The manifest's listing, its copy and two for the folder; keys and metadata; the entry; the data.
-		l.wantTraffic("cold", l.open(), byValue(ids[777]), 1, traffic{trips: 4, requests: 8, dataReads: 1, listings: 2})
+		// The manifest's listing, its copy and two for the folder; keys, beside the chunk table and metadata; the data.
+		l.wantTraffic("cold", l.open(), byValue(ids[777]), 1, traffic{trips: 3, requests: 7, dataReads: 1, listings: 2})
 		l.wantTraffic("absent", l.open(), byValue(absent), 0, traffic{trips: 2, requests: 6, listings: 2})
-		l.wantTraffic("range", l.open(), byWhere("serial = 40000"), 1, traffic{trips: 5, requests: 8, dataReads: 1, listings: 2})
+		l.wantTraffic("range", l.open(), byWhere("serial = 40000"), 1, traffic{trips: 4, requests: 7, dataReads: 1, listings: 2})
 
 		warm := l.open()
 		for _, id := range ids[:2] {
@@ -110,11 +110,11 @@ func TestRequestsDoNotGrowWithFiles(t *testing.T) {
 		ids := fillWithRequests(l, 4500, 5)
 		ds := l.create(chunkdex.Definition{Keys: []string{"request_id"}})
 		ok(ds.Compact(t.Context(), nil))
-		l.wantTraffic("indexed only", l.open(), chunkdex.Query{Values: ids[:1], IndexedOnly: true}, 1, traffic{trips: 4, requests: 6, dataReads: 1})
+		l.wantTraffic("indexed only", l.open(), chunkdex.Query{Values: ids[:1], IndexedOnly: true}, 1, traffic{trips: 3, requests: 5, dataReads: 1})
 
 		listed := l.measure(func() { ok(gathered(l.open().Lookup(t.Context(), "", ids[0]))) })
-		if listed.trips != 4 || listed.listings > 7 {
-			t.Errorf("five pages of files: %+v; want 4 round trips and 7 listings at most", listed)
+		if listed.trips != 3 || listed.listings > 7 {
+			t.Errorf("five pages of files: %+v; want 3 round trips and 7 listings at most", listed)
 		}
 		narrowed := l.measure(func() {
 			wantRows(t, l.open(), chunkdex.Query{Values: ids[:1], Only: []string{"/part-00000*"}}, `{"request_id":"`+ids[0]+`","serial":"0"}`)

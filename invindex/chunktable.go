@@ -33,7 +33,7 @@ func (r *Reader) core(ctx context.Context) (*core, error) {
 
 func (r *Reader) loadCore(ctx context.Context) (*core, error) {
 	fetch := r.fetchAt(0)
-	if _, held := cache.Get[[]byte](r.store.cache, r.tailKey()); !held && r.CoreAt-r.MetadataAt > tailSize/2 {
+	if _, held := cache.Get[[]byte](r.store.cache, r.tailKey()); !held && r.tailAt() > r.ChunksAt && r.CoreAt-r.MetadataAt > tailSize/2 {
 		// The zone maps' metadata is large, and of no use to a key lookup.
 		fetch = r.fetchMain()
 	}
@@ -65,6 +65,13 @@ func (r *Reader) Prepare(ctx context.Context) error {
 	if r.tailAt() <= r.ChunksAt {
 		return nil
 	}
+	_, err := r.core(ctx)
+	return err
+}
+
+// Prefetch is Prepare for a segment that is likely to have a hit. It fetches a
+// small chunk table whole, so that Entries needs no round trip at all.
+func (r *Reader) Prefetch(ctx context.Context) error {
 	_, err := r.core(ctx)
 	return err
 }

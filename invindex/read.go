@@ -17,6 +17,9 @@ import (
 // request: it takes about as long to move as a request takes to start.
 const tailSize = 64 << 10
 
+// tailWithChunks is how much is, if that brings the whole chunk table, and so may save a round trip.
+const tailWithChunks = 192 << 10
+
 // A Store is where an index's segments lie, with a cache of what has been read.
 type Store struct {
 	objects *blobstore.Store
@@ -108,10 +111,13 @@ func (r *Reader) fetchMain() wire.Fetch { return r.store.fetchOf(mainName(r.ID),
 // tailAt returns where the part of the main object that is read and cached as
 // one piece begins: as many whole regions as are small, and all the metadata.
 func (r *Reader) tailAt() int64 {
-	for _, at := range []int64{0, r.FactsAt, r.ChunksAt} {
+	for _, at := range []int64{0, r.FactsAt} {
 		if r.Size-at <= tailSize {
 			return at
 		}
+	}
+	if r.Size-r.ChunksAt <= tailWithChunks {
+		return r.ChunksAt
 	}
 	return r.MetadataAt
 }

@@ -45,7 +45,7 @@ func TestBillion(t *testing.T) {
 	if x.keys != 120_000 || x.chunks != 8 || x.written != 4 || x.segments != 1 || x.absent == 0 || x.falsePositives != 0 {
 		t.Errorf("the index: %+v", x)
 	}
-	if x.listed.trips != 4 || x.listed.listings != 1 || x.indexedOnly.listings != 0 || x.indexBytes == 0 {
+	if x.listed.trips != 3 || x.listed.listings != 1 || x.indexedOnly.listings != 0 || x.indexBytes == 0 || x.indexBytes > 100_000 {
 		t.Errorf("its lookups: %+v", x)
 	}
 }
@@ -56,7 +56,7 @@ func TestFiles(t *testing.T) {
 	if create.requests < 1200 || create.requests > 1250 || refresh.requests > 10 {
 		t.Errorf("create: %+v; refresh: %+v", create, refresh)
 	}
-	if listed.trips != 4 || listed.listings < 2 || indexedOnly.trips != 4 || indexedOnly.listings != 0 {
+	if listed.trips != 3 || listed.listings < 2 || indexedOnly.trips != 3 || indexedOnly.listings != 0 {
 		t.Errorf("lookups: %+v and %+v", listed, indexedOnly)
 	}
 }

@@ -120,6 +120,7 @@ func (s *shortcut) addSegment(first, end int) {
 	check(t, g.Wait())
 	check(t, builder.Write(ctx, w, numbers))
 	segment, err := w.Finish(ctx)
+	segment.Rules = settings.Rules
 	check(t, err)
 
 	s.base, err = indexer.Update(ctx, s.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {

@@ -52,7 +52,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `chunkdex finds the few rows that hold an id among billions, in Parquet, ORC, CSV
 and JSON files where they lie.
 
-DATA is a local folder, s3://bucket/prefix/ or gs://bucket/prefix/. It is only read.
+DATA is a local folder, s3://bucket/prefix/, gs://bucket/prefix/ or az://container/prefix/.
+It is only read.
 
 Exit codes: 0 done or found, 1 no match, 2 an error, 3 some files were not read.`,
 		Example: `  chunkdex demo

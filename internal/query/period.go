@@ -45,7 +45,7 @@ func (state *ReadState) TimeColumn(ctx context.Context, maxScan *int64) (string,
 	if stored := state.Settings.Time; stored != "" {
 		return stored, nil
 	}
-	columns, err := state.Snapshot.Schema(ctx)
+	columns, err := state.Schema(ctx)
 	if chosen, _ := timeColumnOf(columns); err != nil || chosen != "" {
 		return chosen, err
 	}

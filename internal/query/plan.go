@@ -20,6 +20,9 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
+// A segment with one in so many of the rows is likely enough to have a hit that its chunk table is worth a request.
+const likelyOneIn = 5
+
 // A Plan holds the chunks of each segment that no index has ruled out.
 type Plan struct {
 	Query
@@ -100,8 +103,11 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		return err
 	})
 	g.Go(func() error {
-		if p.State.warm {
+		switch {
+		case p.State.warm:
 			return r.Warm(gctx)
+		case r.Live().Rows*likelyOneIn >= p.State.Live().Rows:
+			return r.Prefetch(gctx)
 		}
 		return r.Prepare(gctx)
 	})

@@ -143,7 +143,7 @@ func (p *Plan) validateColumns(ctx context.Context, names []string, verdict func
 			return err
 		}
 	}
-	columns, err := state.Snapshot.Schema(ctx)
+	columns, err := state.Schema(ctx)
 	if err != nil || passes(columns) {
 		return err
 	}

@@ -20,7 +20,7 @@ type Survey struct {
 
 // Survey takes the indexed files' columns from the index, and looks into the first of the others.
 func (state *ReadState) Survey(ctx context.Context) (s Survey, err error) {
-	if s.Schema, err = state.Snapshot.Schema(ctx); err != nil {
+	if s.Schema, err = state.Schema(ctx); err != nil {
 		return s, err
 	}
 	unindexed, err := state.Unindexed(ctx)

@@ -58,7 +58,7 @@ func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 	defer abandon()
 
 	mux := http.NewServeMux()
-	webhook := requireToken(opts.Token, handler.Webhook(work, 0))
+	webhook := tokenFromURL(requireToken(opts.Token, handler.Webhook(work, 0)))
 	if bound := listener.Addr().(*net.TCPAddr); opts.Queries != nil {
 		queries, err := opts.Queries(bound)
 		if err != nil {
@@ -69,6 +69,7 @@ func Serve(ctx context.Context, ds *chunkdex.Dataset, opts ServeOptions) error {
 		}
 	}
 	mux.Handle("POST /events", webhook)
+	mux.Handle("OPTIONS /events", webhook) // Event Grid's handshake for CloudEvents
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	server := &http.Server{
 		Handler:     mux,
@@ -119,6 +120,17 @@ func listenAddress(opts ServeOptions) (string, error) {
 			fmt.Errorf("other machines could reach %s, so unlike 127.0.0.1:%d it needs a bearer token", address, resolved.Port))
 	}
 	return resolved.String(), nil
+}
+
+// tokenFromURL lets ?token= stand for the bearer token, since a subscription of Event Grid keeps its secret in its URL.
+func tokenFromURL(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if token := r.URL.Query().Get("token"); token != "" {
+			r = r.Clone(r.Context())
+			r.Header.Set("Authorization", "Bearer "+token)
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func requireToken(token string, next http.Handler) http.Handler {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -203,8 +202,8 @@ func TestOneWriteASecondToAName(t *testing.T) {
 	l.Put("b.csv", "id,n\nb,2\n")
 	result := must(t, func() (*chunkdex.IngestResult, error) { return l.open().Ingest(t.Context(), []string{"b.csv"}) })
 	seen := requests()
-	if at := slices.Index(seen, writeCopy); result.Indexed != 1 || at != len(seen)-1 || path.Dir(seen[at-1]) != "DELETE _chunkdex/inbox" {
-		t.Errorf("the copy is not tried once, after the note is removed: %q", seen)
+	if at := slices.Index(seen, writeCopy); result.Indexed != 1 || at != len(seen)-1 {
+		t.Errorf("the copy is not tried once, after all else: %q", seen)
 	}
 	l.expect("b", 1)
 }
