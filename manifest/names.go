@@ -58,6 +58,8 @@ type Recent struct {
 	Spans []span `json:"spans,omitempty"`
 	// Notes holds eight bytes of hash for each note that was taken in whole.
 	Notes []byte `json:"notes,omitempty"`
+
+	Activity Activity `json:"activity,omitzero"`
 }
 
 type span struct {

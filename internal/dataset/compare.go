@@ -11,6 +11,7 @@ import (
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/source/folder/layout"
 	"github.com/chunkdex/chunkdex/internal/source/sources"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -46,6 +47,21 @@ type Comparison struct {
 	Chosen func()
 	// Archived, if set, is told of those of them that the listing shows to be archived.
 	Archived func(name string)
+	// Listed, if set, is told of all the dataset's files in order, and of how many of them have no record.
+	Listed func(files []blobstore.Object, unrecorded int)
+
+	// Spans, if set, returns the only names to list, in order, or nil for all. Like Snapshot, it may be slow.
+	Spans func() ([]layout.Span, error)
+	// AwaitSpans holds the listing back until Spans has returned. Otherwise a
+	// whole listing begins at once, to save a round trip, and is dropped if it is not wanted.
+	AwaitSpans bool
+}
+
+func (c *Comparison) spans() ([]layout.Span, error) {
+	if c.Spans == nil {
+		return nil, nil
+	}
+	return c.Spans()
 }
 
 // A piece is the listed files whose names are in [from, until).
@@ -53,6 +69,7 @@ type piece struct {
 	from, until string
 	files       []blobstore.Object
 	matches     bool // they have the digest of a range with these bounds
+	differences []Difference
 }
 
 // Compare lists the data folder and yields the files that are new, changed or
@@ -60,26 +77,30 @@ type piece struct {
 // which the listing differs, and its memory does not grow with what is new.
 func (d *Dataset) Compare(ctx context.Context, c Comparison) iter.Seq2[Difference, error] {
 	pieces := func(ctx context.Context) iter.Seq2[piece, error] { return d.pieces(ctx, c) }
-	compared := syncx.MapInOrder(ctx, piecesAtOnce, pieces, func(ctx context.Context, p piece) ([]Difference, error) {
+	compared := syncx.MapInOrder(ctx, piecesAtOnce, pieces, func(ctx context.Context, p piece) (piece, error) {
 		s, err := c.Snapshot()
 		if err != nil || p.matches && !c.All {
-			return nil, err
+			return p, err
 		}
 		records, err := s.Records(ctx, p.from, p.until)
-		return slices.DeleteFunc(join(p.files, records), func(d Difference) bool {
+		p.differences = slices.DeleteFunc(join(p.files, records), func(d Difference) bool {
 			return d.Same() && !c.All || !c.Only.Allows(d.Now.Name)
-		}), err
+		})
+		return p, err
 	})
 	return func(yield func(Difference, error) bool) {
-		for differences, err := range compared {
+		for p, err := range compared {
 			if known, ok := errors.AsType[knownDifferences](err); ok {
-				differences, err = known, nil
+				p, err = piece{differences: known}, nil
 			}
 			if err != nil {
 				yield(Difference{}, err)
 				return
 			}
-			for _, difference := range differences {
+			if c.Listed != nil {
+				c.Listed(p.files, p.unrecorded())
+			}
+			for _, difference := range p.differences {
 				if !yield(difference, nil) {
 					return
 				}
@@ -92,6 +113,15 @@ func (d *Dataset) Compare(ctx context.Context, c Comparison) iter.Seq2[Differenc
 type knownDifferences []Difference
 
 func (knownDifferences) Error() string { return "the table's log has told of the differences" }
+
+func (p *piece) unrecorded() (files int) {
+	for _, d := range p.differences {
+		if d.Record == nil {
+			files++
+		}
+	}
+	return files
+}
 
 func join(files []blobstore.Object, records []Record) (joined []Difference) {
 	for len(files) > 0 || len(records) > 0 {
@@ -109,83 +139,154 @@ func join(files []blobstore.Object, records []Record) (joined []Difference) {
 	return joined
 }
 
-// pieces cuts the listing at the manifest's ranges, and within a range
-// wherever it has grown by more than a page.
+// pieces lists what a comparison asks for.
 func (d *Dataset) pieces(ctx context.Context, c Comparison) iter.Seq2[piece, error] {
-	prefix := c.Only.Prefix()
-	end := ""
-	if prefix != "" {
-		end = prefix + "\xff\xff\xff\xff"
+	whole := layout.Span{From: c.Only.Prefix()}
+	if whole.From != "" {
+		whole.Until = whole.From + "\xff\xff\xff\xff"
 	}
-	listing := d.list(ctx, c, blobstore.ListOptions{Prefix: prefix, Skip: d.jumpedOver(), Splits: func() []string {
+	narrowed := func() bool {
+		spans, err := c.spans()
+		return spans != nil || err != nil
+	}
+	return func(yield func(piece, error) bool) {
+		cutter := &cutter{Comparison: c, dataset: d, spans: []layout.Span{whole}, yield: yield}
+		if !c.AwaitSpans || !narrowed() {
+			for object, err := range d.listWhole(ctx, c, narrowed) {
+				if narrowed() {
+					break
+				}
+				if !cutter.take(object, err) {
+					return
+				}
+			}
+		}
+		spans, err := c.spans()
+		if err != nil {
+			yield(piece{}, err)
+			return
+		}
+		if spans != nil {
+			cutter.spans = nil
+			for _, span := range spans {
+				if shared, ok := span.Meet(whole); ok {
+					cutter.spans = append(cutter.spans, shared)
+				}
+			}
+			s, _ := c.Snapshot() // the spans came from it
+			for object, err := range d.listSpans(ctx, s.Manifest, cutter.spans) {
+				if !cutter.take(object, err) {
+					return
+				}
+			}
+		}
+		for len(cutter.spans) > 0 && cutter.endSpan() {
+		}
+	}
+}
+
+// listWhole lists all the names that a comparison's globs may match. It gives up as soon as narrowed returns true.
+func (d *Dataset) listWhole(ctx context.Context, c Comparison, narrowed func() bool) iter.Seq2[blobstore.Object, error] {
+	return func(yield func(blobstore.Object, error) bool) {
+		ctx, giveUp := context.WithCancel(ctx)
+		defer giveUp()
+		prefix := c.Only.Prefix()
+		d.list(ctx, c, blobstore.ListOptions{Prefix: prefix, Skip: d.jumpedOver(), Splits: func() []string {
+			s, err := c.Snapshot()
+			if err != nil {
+				return nil
+			}
+			if narrowed() {
+				giveUp()
+				return nil
+			}
+			return splits(s.Manifest, prefix)
+		}})(yield)
+	}
+}
+
+// A cutter makes pieces of the listing of some spans. It cuts at the manifest's ranges, and
+// within a range wherever that has grown by more than a page. Its methods report whether to go on.
+type cutter struct {
+	Comparison
+	dataset *Dataset
+	spans   []layout.Span // still to end
+	yield   func(piece, error) bool
+
+	snapshot *Snapshot // nil between spans
+	at       int       // the range that piece lies in
+	piece    piece
+	sum      manifest.NameRange // of piece
+}
+
+func (c *cutter) take(object blobstore.Object, err error) bool {
+	if err != nil {
+		c.yield(piece{}, err)
+		return false
+	}
+	for len(c.spans) > 1 && !c.spans[0].Has(object.Name) {
+		if !c.endSpan() {
+			return false
+		}
+	}
+	if !c.cutRanges(func(from string) bool { return from <= object.Name }) {
+		return false
+	}
+	if c.dataset.Owns(object.Name) {
+		return true
+	}
+	if reason := c.snapshot.PassedOver(object.Name); reason != "" {
+		if c.PassedOver != nil {
+			c.PassedOver(object.Name, reason)
+		}
+		return true
+	}
+	if c.sum.Files >= c.snapshot.Ranges[c.at].Files+listingPage && !c.cut(object.Name) {
+		return false
+	}
+	if c.Chosen != nil && c.Only.Allows(object.Name) {
+		c.Chosen()
+	}
+	if c.Archived != nil && object.Archived && c.Only.Allows(object.Name) {
+		c.Archived(object.Name)
+	}
+	c.piece.files = append(c.piece.files, object)
+	c.sum.Add(1, object.Name, object.Version)
+	return true
+}
+
+// cutRanges ends each range of the first span whose successor has begun.
+func (c *cutter) cutRanges(begun func(from string) bool) bool {
+	if c.snapshot == nil {
 		s, err := c.Snapshot()
 		if err != nil {
-			return nil
+			c.yield(piece{}, err)
+			return false
 		}
-		return splits(s.Manifest, prefix)
-	}})
-	return func(yield func(piece, error) bool) {
-		var s *Snapshot
-		var sum manifest.NameRange
-		at, p := 0, piece{from: prefix}
-		cut := func(until string) bool {
-			from, rangeUntil := s.Bounds(at)
-			p.until = until
-			p.matches = p.from == from && until == rangeUntil && sum.Files == s.Ranges[at].Files && sum.Digest == s.Ranges[at].Digest
-			done := p
-			p, sum = piece{from: until}, manifest.NameRange{}
-			return yield(done, nil)
-		}
-		// reach ends the ranges before the one that holds name.
-		reach := func(name string, last bool) bool {
-			if s == nil {
-				var err error
-				if s, err = c.Snapshot(); err != nil {
-					yield(piece{}, err)
-					return false
-				}
-				at = s.RangeOf(prefix)
-			}
-			for ; at+1 < len(s.Ranges) && (last && name == "" || string(s.Ranges[at+1].From) <= name); at++ {
-				if !cut(string(s.Ranges[at+1].From)) {
-					return false
-				}
-			}
-			return true
-		}
-		for object, err := range listing {
-			if err != nil {
-				yield(piece{}, err)
-				return
-			}
-			if !reach(object.Name, false) {
-				return
-			}
-			if d.Owns(object.Name) {
-				continue
-			}
-			if reason := s.PassedOver(object.Name); reason != "" {
-				if c.PassedOver != nil {
-					c.PassedOver(object.Name, reason)
-				}
-				continue
-			}
-			if sum.Files >= s.Ranges[at].Files+listingPage && !cut(object.Name) {
-				return
-			}
-			if c.Chosen != nil && c.Only.Allows(object.Name) {
-				c.Chosen()
-			}
-			if c.Archived != nil && object.Archived && c.Only.Allows(object.Name) {
-				c.Archived(object.Name)
-			}
-			p.files = append(p.files, object)
-			sum.Add(1, object.Name, object.Version)
-		}
-		if reach(end, true) {
-			cut(end)
+		c.snapshot, c.at, c.piece = s, s.RangeOf(c.spans[0].From), piece{from: c.spans[0].From}
+	}
+	for ranges := c.snapshot.Ranges; c.at+1 < len(ranges) && begun(string(ranges[c.at+1].From)); c.at++ {
+		if !c.cut(string(ranges[c.at+1].From)) {
+			return false
 		}
 	}
+	return true
+}
+
+func (c *cutter) endSpan() bool {
+	span := c.spans[0]
+	goOn := c.cutRanges(span.Has) && c.cut(span.Until)
+	c.spans, c.snapshot = c.spans[1:], nil
+	return goOn
+}
+
+func (c *cutter) cut(until string) bool {
+	done, recorded := c.piece, c.snapshot.Ranges[c.at]
+	rangeFrom, rangeUntil := c.snapshot.Bounds(c.at)
+	done.until = until
+	done.matches = done.from == rangeFrom && until == rangeUntil && c.sum.Files == recorded.Files && c.sum.Digest == recorded.Digest
+	c.piece, c.sum = piece{from: until}, manifest.NameRange{}
+	return c.yield(done, nil)
 }
 
 // list yields the objects of a snapshot's source. A handle that knows its data for a plain folder lists

@@ -15,6 +15,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/source"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 	"github.com/chunkdex/chunkdex/invindex"
+	"github.com/chunkdex/chunkdex/manifest"
 )
 
 // compare returns the differences, as "NAME new", "NAME gone", "NAME changed" or "NAME same".
@@ -94,7 +95,7 @@ func TestCompareAcrossRangesOfNames(t *testing.T) {
 		set(nameOf(n), "changed")
 	}
 	agree("as many files as before")
-	for _, name := range []string{"!first.csv", string(ranges[1].From), "last.csv"} {
+	for _, name := range []string{"!first.csv", string(ranges[slices.IndexFunc(ranges, func(r manifest.NameRange) bool { return len(r.From) > len("0/") })].From), "last.csv"} {
 		set(name, "new")
 	}
 	agree("new files at the bounds")

@@ -9,15 +9,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/predicate"
 	"github.com/chunkdex/chunkdex/internal/source"
+	"github.com/chunkdex/chunkdex/internal/source/folder/layout"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -28,7 +31,7 @@ type Engine struct {
 	MaxStaleness time.Duration
 
 	used   atomic.Bool
-	shared [2]atomic.Pointer[ReadState] // with a listing, and without
+	shared [4]atomic.Pointer[ReadState] // with no listing, and with one for each mode
 }
 
 // Freshness says which state of the dataset a query is answered from. The zero
@@ -69,9 +72,11 @@ func (f Freshness) lists() bool { return !f.IndexedOnly && f.At == 0 }
 type Changes struct {
 	Differences []dataset.Difference
 	Warnings    []string
-	// Partial says that only the folders that were written lately were listed, and ListedInFull when all last were.
+	// Partial says that only some folders were listed: the active ones, or those that the condition does not rule
+	// out. ListedInFull is when all last were, if that is known. It is set if Partial is, or the mode is Recent.
 	Partial      bool
 	ListedInFull time.Time
+	filtered     bool            // the listing serves only this condition
 	stale        map[string]bool // recorded files that have changed or gone
 	archived     []string        // in order
 }
@@ -135,9 +140,9 @@ func (e *Engine) slot(f Freshness) *atomic.Pointer[ReadState] {
 	case e.MaxStaleness <= 0 || f.At != 0 || len(f.Only) > 0 || f.NoIndexes || f.File.Name != "":
 		return nil
 	case f.IndexedOnly:
-		return &e.shared[1]
+		return &e.shared[0]
 	}
-	return &e.shared[0]
+	return &e.shared[1+slices.Index([]string{"", Full, Recent}, f.Mode)]
 }
 
 func (e *Engine) sharedState(f Freshness) *ReadState {
@@ -191,7 +196,7 @@ func (e *Engine) attempt(ctx context.Context, f Freshness, warm bool, work func(
 		err = work(ctx, state)
 	}
 	if slot := e.slot(f); slot != nil && err == nil {
-		if _, err := changes(); err == nil {
+		if found, err := changes(); err == nil && !found.filtered {
 			shared := newState(now)
 			shared.warm = true
 			slot.Store(shared)
@@ -248,6 +253,9 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 	}
 	comparison := dataset.Comparison{Snapshot: current, Only: f.Only, PassedOver: notices.PassedOver, Chosen: notices.Chosen}
 	comparison.Archived = func(name string) { changes.archived = append(changes.archived, name) }
+	began := time.Now()
+	spans := syncx.Once(func() ([]layout.Span, error) { return e.spansToList(ctx, f, current, changes) })
+	comparison.Spans, comparison.AwaitSpans = spans, e.likelyPartial(f)
 	for d, err := range e.Compare(ctx, comparison) {
 		if err != nil {
 			return nil, err
@@ -256,15 +264,22 @@ func (e *Engine) list(ctx context.Context, f Freshness, current func() (*dataset
 			changes.stale[d.Now.Name] = true
 		}
 	}
-	if s, err := current(); err == nil && !notices.AnyChosen() && len(f.Only) == 0 {
+	s, err := current()
+	if err != nil {
+		return nil, err
+	}
+	if changes.Partial {
+		changes.ListedInFull = s.Listed.Began
+		notices.Chosen() // that part of the folder is empty shows nothing
+	} else if f.isRecent(s.Manifest) {
+		changes.ListedInFull = began
+	}
+	if !notices.AnyChosen() && len(f.Only) == 0 {
 		if err := e.NoFiles(s.Manifest); err != nil {
 			return nil, err
 		}
 	}
-	s, err := current()
-	if err == nil {
-		changes.Warnings, err = s.TableWarnings(ctx)
-	}
+	changes.Warnings, err = s.TableWarnings(ctx)
 	changes.Warnings = append(notices.Warnings(), changes.Warnings...)
 	return changes, err
 }
@@ -275,10 +290,14 @@ func (state *ReadState) includes(name string) bool {
 }
 
 // Digest changes whenever a file is added, changed or removed, or the reading options change.
+// It takes a state whose Mode is Full, and that has no Where.
 func (state *ReadState) Digest(ctx context.Context) (string, error) {
 	changes, err := state.Changes()
 	if err != nil {
 		return "", err
+	}
+	if changes.Partial {
+		return "", errors.New("the files cannot be identified from part of a listing")
 	}
 	return state.Snapshot.Digest(ctx, changes.Differences)
 }
