@@ -21,8 +21,9 @@ type VacuumOptions struct {
 	// one keeps only what the newest version needs. A short one is safe: readers
 	// and writers that it overtakes begin again.
 	OlderThan time.Duration
-	// Thin keeps every version only for a seventh of the grace period, or a day if that is less, and
-	// the newest 500. Of the rest it keeps the last version of each day, and each that a change of definitions replaced.
+	// Thin keeps every version only for six hours, or a quarter of the grace period if that is less, and
+	// the newest 500. Of the rest it keeps each that a change of definitions replaced, and the last
+	// of each day, or after three days of every second day.
 	Thin bool
 	// DryRun only reports what would be removed.
 	DryRun bool

@@ -97,7 +97,7 @@ func (d *deployment) queueURL(h holder) string {
 func (d *deployment) emulate(emulator, function string, h holder) (invoke func(payload []byte) string) {
 	env := append([]string{"AWS_LAMBDA_FUNCTION_TIMEOUT=120"}, h.env...)
 	for name, value := range d.functions[function].Environment[0].Variables {
-		env = append(env, name+"="+value)
+		env = append(env, name+"="+strings.Replace(value, d.endpoint, h.Endpoint, 1)) // the queue, by way of the recorder
 	}
 	port := freePort(d.t)
 	triggertest.Start(d.t, env, emulator, "--runtime-interface-emulator-address", "127.0.0.1:"+port,
@@ -181,6 +181,19 @@ func TestAWSModule(t *testing.T) {
 	folder.Upload("unannounced.csv", "fourth")
 	maintainOnSchedule()
 	folder.Expect(1, "second", "third", "fourth")
+
+	// Another key is given to Terraform. The maintainer plans the work, and the indexers do it.
+	d.functions["maintainer"].Environment[0].Variables["CHUNKDEX_DEFINITION"] = `{"tokens":["request_id"]}`
+	d.loseEvents()
+	maintain = d.emulate(emulator, "maintainer", maintainer)
+	maintainOnSchedule()
+	if lacking := folder.Uncovered(); lacking == 0 {
+		t.Error("the maintainer has added the index by itself, or not at all")
+	}
+	d.drain(indexer, index)
+	if lacking := folder.Uncovered(); lacking > 0 {
+		t.Errorf("the added index lacks %d files", lacking)
+	}
 
 	folder.Upload("refreshed.csv", "fifth")
 	run(t, ".", operator.env, chunkdex, "refresh", data)

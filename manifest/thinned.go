@@ -27,6 +27,8 @@ type Checkpoint struct {
 	Version int64     `json:"version"`
 	Commit  string    `json:"commit"`
 	Until   time.Time `json:"until"` // when the next version was committed
+	// Change says that the next version changed a definition. Otherwise this one ended a day.
+	Change bool `json:"change,omitempty"`
 }
 
 // Checkpoint returns the checkpoint of a version, or nil.

@@ -71,6 +71,12 @@ func TestSteady(t *testing.T) {
 	}
 }
 
+func TestSecondIndex(t *testing.T) {
+	if share := secondSuite(t, tiny(t, 2, 50_000)); share == 0 {
+		t.Error("no read was counted")
+	}
+}
+
 func TestBloom(t *testing.T) {
 	results := bloomSuite(t, tiny(t, 19, 2100))
 	if with, without := results["auto"], results["none"]; with.absent >= without.absent || without.present < without.absent+1 {

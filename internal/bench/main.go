@@ -47,6 +47,7 @@ var suites = []suite{
 	{"files", "many small files, beside a tenth as many", 100_000, 50, printOnly(filesSuite)},
 	{"steady", "28 days of arrival and expiry, through the functions' code", 100_000, 50, printOnly(steadySuite)},
 	{"uploads", "what an upload costs, with 1 to 64 writers", 3_200, 1_000, printOnly(uploadsSuite)},
+	{"second", "adding a second index to the lake of lookup", 200, 100_000, printOnly(secondSuite)},
 	{"bloom", "warm lookups with and without Bloom filters", 5_000, 200, printOnly(bloomSuite)},
 	{"tables", "Delta and Iceberg beside a folder; -rows is the files in a checkpoint that create reads", 10_000, 1_000_000, printOnly(tablesSuite)},
 	{"memory", "a busy handle's heap, and create's peak; -rows is for the largest file", 100_000, 20_000_000, printOnly(memorySuite)},

@@ -15,6 +15,7 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/indexer"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 	"github.com/chunkdex/chunkdex/internal/trigger"
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
@@ -214,6 +215,9 @@ func (s *simulation) report() {
 		fmt.Sprintf("written in all\t%.1f MB of segments, %.1f MB of manifests", float64(s.segmentBytes)/1e6, float64(s.manifestBytes)/1e6),
 		fmt.Sprintf("write amplification\t%.1f", float64(s.segmentBytes)/(perFile*float64(s.arrived))),
 	)
+	if s.status.Version > 10*indexer.WholeVersions { // the newest versions are kept however small the index is
+		atMost(s.t, "bytes with history", bytes, 5*s.status.IndexBytes)
+	}
 	atMost(s.t, "requests", s.worst.requests, 40)
 	atMost(s.t, "round trips", s.worst.trips, 5)
 	atMost(s.t, "bytes in a manifest", s.largestManifest, 64<<10-1)

@@ -43,7 +43,7 @@ no other version needs. Only objects that chunkdex wrote are ever deleted.`,
   chunkdex vacuum s3://logs/app/ --older-than 0s`,
 	}
 	once(command, &opts.OlderThan, "older-than", keepingZero(parseDuration), "keep the versions of the last `DURATION` (default 7d)")
-	command.Flags().BoolVar(&opts.Thin, "thin", false, "beyond the last day, keep only a version a day and those before changes of definitions")
+	command.Flags().BoolVar(&opts.Thin, "thin", false, "beyond six hours, keep only a version every day or two, and those before changes of definitions")
 	command.Flags().BoolVar(&opts.DryRun, "dry-run", false, "list what would be deleted, and change nothing")
 	return a.onData(command, func(c call) error {
 		done, err := wait(a, c, "Vacuuming", func(ctx context.Context) (*chunkdex.VacuumResult, error) { return c.ds.Vacuum(ctx, &opts) })

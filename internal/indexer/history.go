@@ -11,9 +11,14 @@ import (
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
-// A thinned history keeps every version of the last wholeHistory, or of a seventh of the grace
-// period if that is less. The fence goes no higher, so no writer that takes less time is overtaken.
-const wholeHistory = 24 * time.Hour
+const (
+	day = 24 * time.Hour
+	// A thinned history keeps every version of the last wholeHistory, or of a quarter of the grace
+	// period if that is less. The fence goes no higher, so no writer that takes less time is overtaken.
+	wholeHistory = 6 * time.Hour
+	// It keeps the last version of each day for dailyHistory, and of every second day after that.
+	dailyHistory = 3 * day
+)
 
 // WholeVersions is how many of the newest versions are never thinned. The simulation lowers it.
 var WholeVersions int64 = 500
@@ -40,7 +45,10 @@ func (e *Expiry) Apply(ctx context.Context, d *dataset.Dataset, parent, next *ma
 			}
 		}
 		next.Oldest = e.oldest
-		kept := slices.DeleteFunc(slices.Concat(parent.Thinned.Kept, e.checkpoints), func(c manifest.Checkpoint) bool { return !c.Until.After(e.cutoff) })
+		kept := slices.DeleteFunc(slices.Concat(parent.Thinned.Kept, e.checkpoints), func(c manifest.Checkpoint) bool {
+			oddDay := c.Until.Unix()/int64(day.Seconds())%2 == 1
+			return !c.Until.After(e.cutoff) || e.Thin && !c.Change && oddDay && time.Since(c.Until) > dailyHistory
+		})
 		next.Thinned = manifest.Thinned{Oldest: next.Oldest, Kept: kept}
 	}
 	next.Fence = max(next.Fence, next.Oldest)
@@ -63,7 +71,7 @@ func (e *Expiry) decide(ctx context.Context, d *dataset.Dataset, m *manifest.Man
 
 // thin raises oldest further, and chooses checkpoints among the versions that it passes.
 func (e *Expiry) thin(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest) error {
-	whole, err := d.Log.CurrentAt(ctx, m, time.Now().Add(-min(wholeHistory, e.Grace/7)))
+	whole, err := d.Log.CurrentAt(ctx, m, time.Now().Add(-min(wholeHistory, e.Grace/4)))
 	if err != nil {
 		return err
 	}
@@ -76,8 +84,10 @@ func (e *Expiry) thin(ctx context.Context, d *dataset.Dataset, m *manifest.Manif
 		if err != nil {
 			return err
 		}
-		if after != nil && worthKeeping(version, after) {
-			e.checkpoints = append(e.checkpoints, manifest.Checkpoint{Version: version.Version, Commit: version.Commit, Until: after.Time})
+		if after != nil && (changes(version, after) || !version.Time.Truncate(day).Equal(after.Time.Truncate(day))) {
+			e.checkpoints = append(e.checkpoints, manifest.Checkpoint{
+				Version: version.Version, Commit: version.Commit, Until: after.Time, Change: changes(version, after),
+			})
 		}
 		after = version
 	}
@@ -86,10 +96,9 @@ func (e *Expiry) thin(ctx context.Context, d *dataset.Dataset, m *manifest.Manif
 	return nil
 }
 
-// worthKeeping reports whether a version ended a day, or is what someone would roll back to.
-func worthKeeping(m, next *manifest.Manifest) bool {
-	return m.Time.UTC().YearDay() != next.Time.UTC().YearDay() || m.Settings.Rules != next.Settings.Rules ||
-		slices.Contains([]string{"create", "delete", "restore", "rollback"}, next.Operation)
+// changes reports whether next did something to m that someone might want to roll back.
+func changes(m, next *manifest.Manifest) bool {
+	return m.Settings.Rules != next.Settings.Rules || slices.Contains([]string{"create", "delete", "restore", "rollback"}, next.Operation)
 }
 
 // Revive returns a child of parent that has an earlier version's indexes and files. The objects of a

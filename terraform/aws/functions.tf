@@ -33,14 +33,10 @@ resource "aws_lambda_function" "function" {
   }
 
   environment {
-    variables = {
-      CHUNKDEX_DATA    = local.data_url
-      CHUNKDEX_INDEX   = local.index_url
-      CHUNKDEX_KEYS    = join(",", var.keys)
-      CHUNKDEX_TOKENS  = join(",", var.tokens)
+    variables = merge(local.index_settings, each.key == "maintainer" ? { CHUNKDEX_QUEUE = aws_sqs_queue.events.url } : {}, {
       CHUNKDEX_TEMP_MB = tostring(floor(each.value.disk_mb * 0.8))
       GOMEMLIMIT       = "${floor(each.value.memory_mb * 0.85)}MiB"
-    }
+    })
   }
 
   depends_on = [aws_iam_role_policy.function]

@@ -21,7 +21,7 @@ locals {
 
   statements = {
     indexer    = concat(local.read, local.write, local.log["indexer"], local.consume)
-    maintainer = concat(local.read, local.write, local.log["maintainer"])
+    maintainer = concat(local.read, local.write, local.log["maintainer"], local.enqueue)
     lookup     = local.read
     refresh    = concat(local.read, local.write, local.enqueue)
   }

@@ -156,7 +156,7 @@ variable "indexer" {
 }
 
 variable "maintainer" {
-  description = "The maintainer's schedule and limits. Each run lists the whole folder."
+  description = "The maintainer's schedule and limits. Each run goes on with the listing where the last one stopped."
   type = object({
     schedule        = optional(string, "rate(1 hour)")
     memory_mb       = optional(number, 3008)

@@ -69,16 +69,12 @@ resource "google_cloudfunctions2_function" "function" {
     max_instance_count               = each.value.max_instances
     max_instance_request_concurrency = each.value.concurrency
 
-    environment_variables = {
-      CHUNKDEX_DATA    = local.data_url
-      CHUNKDEX_INDEX   = local.index_url
-      CHUNKDEX_KEYS    = join(",", var.keys)
-      CHUNKDEX_TOKENS  = join(",", var.tokens)
+    environment_variables = merge(local.index_settings, each.key == "maintainer" ? { CHUNKDEX_QUEUE = google_pubsub_topic.topic["events"].id } : {}, {
       CHUNKDEX_TIMEOUT = "${each.value.timeout_seconds}s"
       # Temporary files count as memory here, so they and the heap each get a share.
       GOMEMLIMIT       = "${floor(each.value.memory_mb * 0.6)}MiB"
       CHUNKDEX_TEMP_MB = tostring(floor(each.value.memory_mb * 0.3 / each.value.merges_at_once))
-    }
+    })
   }
 
   depends_on = [

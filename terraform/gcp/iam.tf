@@ -35,6 +35,14 @@ resource "google_storage_bucket_iam_member" "function_index" {
   }
 }
 
+# The maintainer puts the pieces of large work among the events.
+resource "google_pubsub_topic_iam_member" "function" {
+  project = var.project
+  topic   = google_pubsub_topic.topic["events"].name
+  role    = "roles/pubsub.publisher"
+  member  = local.members["function"]
+}
+
 resource "google_storage_bucket_iam_member" "reader_data" {
   for_each = var.readers
 

@@ -79,6 +79,7 @@ func (s *simulation) begin() {
 	if s.weather.thins {
 		s.repeat("regretful operator", 1, (*process).rollBack)
 	}
+	s.running.Go(func() { s.newProcess("first reader").lookUp(byTeam("team1"), false) })
 	s.repeat("warm reader", 3, (*process).read)
 	s.repeat("cold reader", 3, func(p *process) {
 		p.ds = nil

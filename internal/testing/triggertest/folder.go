@@ -109,3 +109,16 @@ func Await(t testing.TB, what string, done func() bool) {
 		}
 	}
 }
+
+// Uncovered counts the recorded files that some index lacks, once for each such index.
+func (f *Folder) Uncovered() (files int64) {
+	f.t.Helper()
+	status, err := f.Open().Status(f.t.Context())
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	for _, index := range status.Indexes {
+		files += index.Lacking
+	}
+	return files
+}

@@ -53,6 +53,15 @@ func (p *Process) Stop() int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
+// Kill ends the process with no warning.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // it may have ended
+	<-p.Exited
+}
+
+// Pid returns the process's id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Output returns what the process has printed so far.
 func (p *Process) Output() string {
 	output, _ := os.ReadFile(p.log) // Start made it

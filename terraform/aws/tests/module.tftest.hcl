@@ -176,3 +176,48 @@ run "names_a_missing_archive" {
 
   expect_failures = [aws_lambda_function.function]
 }
+
+run "options_that_are_not_set" {
+  command = plan
+
+  assert {
+    condition     = aws_lambda_function.function["indexer"].environment[0].variables.CHUNKDEX_DEFINITION == "{}"
+    error_message = "An option that is not set would reach the index."
+  }
+  assert {
+    condition     = contains(keys(aws_lambda_function.function["maintainer"].environment[0].variables), "CHUNKDEX_QUEUE")
+    error_message = "The maintainer cannot share its work."
+  }
+}
+
+run "every_option" {
+  command = plan
+
+  variables {
+    all           = true
+    substrings    = ["message"]
+    ignore_case   = true
+    cluster_by    = ["day", "ts"]
+    statistics    = ["status"]
+    covering      = [{ name = "by_user", columns = ["user"], include = ["status"], buckets = 4, unsorted = true }]
+    data_source   = "folder"
+    time          = "ts"
+    freshness     = "recent"
+    only          = ["*.csv"]
+    skip          = ["*.tmp"]
+    chunk_rows    = 5000
+    chunk_bytes   = 65536
+    expected_keys = 1e11
+    tune          = { bloom = "all" }
+    text = {
+      input_format = "csv", delimiter = ";", quote = "none", header = "none", columns = ["a"], encoding = "shift_jis"
+      decimal      = "comma", date_order = "dmy", escape = "backslash", "null" = "NULL", pattern = "syslog"
+    }
+  }
+
+  # A Go test gives the same file to the functions' parser.
+  assert {
+    condition     = jsondecode(aws_lambda_function.function["indexer"].environment[0].variables.CHUNKDEX_DEFINITION) == jsondecode(file("../every-option.json"))
+    error_message = "An option does not reach the indexer."
+  }
+}
