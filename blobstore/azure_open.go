@@ -46,7 +46,7 @@ func (azureScheme) open(ctx context.Context, s *Store, opts Options) error {
 		return err
 	}
 	pool := &http.Client{
-		Transport:     fitTransport(&http.Transport{Proxy: http.ProxyFromEnvironment}, opts),
+		Transport:     withSpares(fitTransport(&http.Transport{Proxy: http.ProxyFromEnvironment}, opts)),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	login := azureLogin{params: azureParams(s.place), anonymous: anonymous, options: new(service.ClientOptions)}

@@ -52,7 +52,7 @@ func (s3Scheme) open(ctx context.Context, s *Store, opts Options) error {
 			base = awshttp.NewBuildableClient()
 		}
 		pool := &http.Client{
-			Transport:     fitTransport(base.GetTransport(), opts),
+			Transport:     withSpares(fitTransport(base.GetTransport(), opts)),
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 		o.HTTPClient = pool

@@ -8,12 +8,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/chunkdex/chunkdex"
 )
 
 // warmUps is how many other ids a warm handle has answered before it is timed.
 const warmUps = 3
+
+// connectTime is what the handshakes of a new connection are taken to cost.
+const connectTime = 30 * time.Millisecond
 
 // An engine finds whole rows by their GUID, and fails the run if it does not.
 type engine struct {
@@ -29,6 +33,7 @@ type engine struct {
 type result struct {
 	name              string
 	build, cold, warm sample
+	connecting        sample // cold, where each new connection takes connectTime
 	bytesAKey         float64
 }
 
@@ -37,6 +42,7 @@ var phases = []struct {
 	of   func(result) sample
 }{
 	{"Cold lookup", func(r result) sample { return r.cold }},
+	{"Cold, with handshakes", func(r result) sample { return r.connecting }},
 	{"Warm lookup", func(r result) sample { return r.warm }},
 	{"Build", func(r result) sample { return r.build }},
 }
@@ -74,6 +80,9 @@ func lookupSuite(t *testing.T, c config) []result {
 		return built
 	})
 	colds := inTurn(c.lookups, func(e, i int) sample { return engines[e].cold(id(i)) })
+	s.proxy.DelayConnections(connectTime)
+	connectings := inTurn(c.lookups, func(e, i int) sample { return engines[e].cold(id(i)) })
+	s.proxy.DelayConnections(0)
 	handles := make([]func(string), len(engines))
 	for e := range engines {
 		handles[e] = engines[e].connect()
@@ -84,14 +93,14 @@ func lookupSuite(t *testing.T, c config) []result {
 	warms := inTurn(c.lookups, func(e, i int) sample { return s.measure(func() { handles[e](id(i)) }) })
 	results := make([]result, len(engines))
 	for e, engine := range engines {
-		results[e] = result{engine.name, medians(builds[e]), medians(colds[e]), medians(warms[e]), float64(indexBytes[e]) / float64(c.files*c.rows)}
+		results[e] = result{engine.name, medians(builds[e]), medians(colds[e]), medians(warms[e]), medians(connectings[e]), float64(indexBytes[e]) / float64(c.files*c.rows)}
 	}
 
 	printResults(c, results)
 	chart := cmp.Or(c.chart, filepath.Join(c.work, "lookup.svg"))
 	check(t, os.WriteFile(chart, drawChart(about, results), 0o666))
 	c.printf("the chart is %s\n", chart)
-	atMost(t, "round trips of a cold lookup", results[0].cold.trips, 5)
+	atMost(t, "round trips of a cold lookup", results[0].cold.trips, 4)
 	atMost(t, "requests of a cold lookup", results[0].cold.requests, int64(20+c.files/500))
 	atMost(t, "peak memory in MiB", int(results[0].build.peak), 512)
 	return results

@@ -1,8 +1,10 @@
 package storetest
 
 import (
+	"context"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -19,9 +21,10 @@ type Proxy struct {
 	server    *httptest.Server
 	transport *http.Transport
 
-	mu      sync.Mutex
-	traffic *traffic
-	speed   int64 // of each response, in bytes a second; 0 is no limit
+	mu         sync.Mutex
+	traffic    *traffic
+	connecting time.Duration
+	speed      int64 // of each response, in bytes a second; 0 is no limit
 }
 
 type traffic struct {
@@ -41,20 +44,34 @@ func Delay(target string, d time.Duration) *Proxy {
 		Transport: p.transport,
 		ErrorLog:  log.New(io.Discard, "", 0),
 	}
-	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		counted := &countingWriter{ResponseWriter: w, proxy: p, traffic: p.traffic, trip: p.traffic.trips + 1, speed: p.speed}
+		connected := r.Context().Value(acceptedKey{}).(time.Time).Add(p.connecting)
 		p.traffic.requests++
 		p.traffic.bytes += max(r.ContentLength, 0)
 		p.mu.Unlock()
 		select {
-		case <-time.After(d):
+		case <-time.After(d + max(time.Until(connected), 0)):
 			forward.ServeHTTP(counted, r)
 		case <-r.Context().Done():
 		}
 	}))
+	p.server.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		return context.WithValue(ctx, acceptedKey{}, time.Now())
+	}
+	p.server.Start()
 	p.Endpoint = p.server.URL
 	return p
+}
+
+type acceptedKey struct{}
+
+// DelayConnections makes a connection take requests only once it is d old, as the handshakes of TCP and TLS do.
+func (p *Proxy) DelayConnections(d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.connecting = d
 }
 
 // countingWriter counts before it writes, so a client that has its answer finds
