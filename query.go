@@ -104,7 +104,8 @@ type Summary struct {
 	Committed time.Time // when the version was
 	// Listed reports that the folder was listed, so that the answer is that of the files as they are now.
 	Listed bool
-	// Partial reports that only the recent folders were listed. ListedInFull is then when they all last were, if ever.
+	// Partial reports that only some folders were listed: the recent ones, or those that Where does not rule out.
+	// ListedInFull is when they all last were, if that is known. It is set only if Partial is, or the freshness is "recent".
 	Partial      bool
 	ListedInFull time.Time
 	// RecordedFiles are those that the version knows. ScannedFiles were read with no index to narrow them down.

@@ -118,7 +118,7 @@ type NamedObject struct {
 // Its slices and maps are its own down to each segment's Sections.
 func (m *Manifest) Next(operation string) *Manifest {
 	next := *m
-	next.revived = nil
+	next.revived, next.Recent.Activity = nil, m.nextActivity()
 	next.Version, next.Commit, next.Operation, next.Detail = m.Version+1, "", operation, ""
 	next.Indexes, next.Retired = slices.Clone(m.Indexes), slices.Clone(m.Retired)
 	next.Segments, next.Ranges = slices.Clone(m.Segments), slices.Clone(m.Ranges)

@@ -45,6 +45,7 @@ var suites = []suite{
 	{"export", "many rows as JSON lines, beside DuckDB, and in order", 200, 100_000, exportSuite},
 	{"billion", "one very large index, beside one of a fiftieth of the files", 10_000, 100_000, printOnly(billionSuite)},
 	{"files", "many small files, beside a tenth as many", 100_000, 50, printOnly(filesSuite)},
+	{"freshness", "lookups that list only some folders", 1_000_000, 1, freshnessSuite},
 	{"steady", "28 days of arrival and expiry, through the functions' code", 100_000, 50, printOnly(steadySuite)},
 	{"uploads", "what an upload costs, with 1 to 64 writers", 3_200, 1_000, printOnly(uploadsSuite)},
 	{"second", "adding a second index to the lake of lookup", 200, 100_000, printOnly(secondSuite)},

@@ -138,12 +138,14 @@ func (a *app) summarize(q *question, s chunkdex.Summary, found bool) {
 	case s.NoIndex:
 		a.log.note("There is no index, so the files were scanned. `chunkdex create DATA` makes one.")
 	}
-	if s.Partial && (q.cost || !found) {
-		when := "has never been listed in full"
-		if !s.ListedInFull.IsZero() {
-			when = fmt.Sprintf("was last listed in full %s ago (%s)", age(s.ListedInFull), instant(s.ListedInFull))
-		}
-		a.log.note("Only recent folders were listed. The folder %s; --freshness full lists it now.", when)
+	switch {
+	case !q.cost && found:
+	case s.Partial && s.ListedInFull.IsZero():
+		a.log.note("Only part of the folder was listed. `chunkdex refresh` takes in the rest.")
+	case s.Partial:
+		a.log.note("Only part of the folder was listed. It was last listed in full %s ago (%s); `chunkdex refresh` takes in the rest.", age(s.ListedInFull), instant(s.ListedInFull))
+	case !s.ListedInFull.IsZero():
+		a.log.note("The folder was last listed in full by this lookup (%s).", instant(s.ListedInFull))
 	}
 	if s.ScannedFiles > 0 && (q.cost || a.log.width > 0 && !s.NoIndex) {
 		a.log.note("Scanned %s that no index narrowed down.", count(s.ScannedFiles, "file"))

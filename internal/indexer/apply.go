@@ -50,6 +50,7 @@ func apply(ctx context.Context, d *dataset.Dataset, parent *dataset.Snapshot, ne
 		covered = append(covered, !slices.ContainsFunc(c.observations, func(o observation) bool { return t.records[o.name].Version != t.version(o) }))
 	}
 	next.Recent.Touch(next.Version, names)
+	t.announce(names)
 	if err := t.writeTombstones(ctx); err != nil {
 		return nil, err
 	}

@@ -48,6 +48,7 @@ type batch struct {
 	nextChunk atomic.Uint32
 	held      atomic.Int64
 	newRules  atomic.Bool // the first rules would read some file otherwise
+	shadows   datafile.Shadows
 
 	mu           sync.Mutex
 	files        []*scanned
@@ -172,6 +173,7 @@ func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.
 	scan := datafile.Scan{
 		Gate: gate,
 		Batch: func(rows *value.Batch) error {
+			b.shadows.Observe(file, rows)
 			if columns.Observe(rows); rows.Rows == 0 {
 				return nil
 			}
@@ -246,7 +248,7 @@ func (b *batch) write(ctx context.Context) (*change, error) {
 		}
 	}
 	segment, err := w.Finish(ctx)
-	segment.Rules = b.base.Settings.Rules
+	segment.Rules, segment.Shadowed = b.base.Settings.Rules, b.shadows.Keys()
 	if c.segment, c.base = &segment, b.base.Version; err == nil && b.newRules.Load() {
 		err = b.require(ctx, feature.NewRules)
 	}

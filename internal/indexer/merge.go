@@ -55,6 +55,7 @@ func mergeSections(ctx context.Context, m *manifest.Manifest, w *invindex.Writer
 // newMerged gives a segment what it inherits from its inputs.
 func newMerged(segment invindex.Segment, inputs []invindex.Input) *merged {
 	segment.Rules, segment.Unread = inputs[0].Rules, inputs[0].Unread
+	segment.Shadowed = shadowedIn(inputs)
 	return &merged{segment, inputs}
 }
 

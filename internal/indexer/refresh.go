@@ -62,6 +62,7 @@ type refresh struct {
 	lacking lacking
 	// oneByOne scans the whole of each file that an index lacks, where otherwise that is left to backfill.
 	oneByOne bool
+	survey   *survey // of this pass; nil if nothing is to be committed
 	// changing are the files that changed during every attempt to read them.
 	changing map[string]bool
 
@@ -163,7 +164,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 			return err
 		}
 	}
-	r.result.Snapshot, r.overtaken = s, false
+	r.result.Snapshot, r.overtaken, r.survey = s, false, newSurvey(s.Manifest)
 	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
@@ -192,7 +193,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 	if r.opts.Full = false; r.overtaken { // another pass takes only what has changed
 		return dataset.ErrStartOver
 	}
-	return nil
+	return r.survey.commit(ctx, r.d)
 }
 
 // report tells of progress a few times a second until the result is called.
@@ -235,6 +236,9 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 		var notices source.Notices
 		comparison := dataset.Comparison{
 			Snapshot: func() (*dataset.Snapshot, error) { return s, nil }, All: all, PassedOver: notices.PassedOver, Chosen: notices.Chosen,
+		}
+		if r.survey != nil {
+			comparison.Listed = r.survey.listed
 		}
 		retried := false
 		for d, err := range r.d.Compare(ctx, comparison) {
