@@ -14,8 +14,9 @@ func TestSharerSharesOnlyJobsThatHaveNotBegun(t *testing.T) {
 		var futures []*Future[time.Duration]
 		for range 5 { // at 0, 3, 6, 9 and 12 seconds
 			futures = append(futures, s.Join(t.Context(), "key", NewFuture[time.Duration](), func(_ context.Context, began *Future[time.Duration]) {
-				defer began.Set(time.Since(start)/time.Second, nil)
+				at := time.Since(start) / time.Second
 				time.Sleep(10 * time.Second)
+				began.Set(at, nil)
 			}))
 			time.Sleep(3 * time.Second)
 		}

@@ -31,7 +31,7 @@ function headline(status) {
     unreadable > 0 && el("p.cause", "Answers are incomplete until such files are mended or left out."),
     behind && el("p.cause", `${number(status.new.count)} new, ${number(status.changed.count)} changed and ${number(status.gone.count)} gone. Searches scan what the index lacks, which only makes them slower.`),
     el("p", `Version ${status.version} of `, el("code", status.index), ` was committed ${age(status.committed)}, at ${instant(status.committed)} UTC.`),
-    status.warnings?.map((warning) => el("p.warning", "Warning: ", prose(warning))),
+    status.warnings?.map((warning) => el("p.warning", "Warning: ", prose(warning.replace(/ \[advice:[a-z-]+\]$/, "")))),
   ]);
 }
 
