@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (l *Leaf) Doubt(p *Profile) string {
 	}
 	first := slices.IndexFunc(t.literals, func(l literal) bool { return !l.IsNull() })
 	if t.form == like {
-		return doubtOfPattern(p, t.column)
+		return doubtOfPattern(p, t.column, t.pattern)
 	}
 	if t.form != comparison && t.form != between && t.form != membership {
 		return ""
@@ -61,6 +62,8 @@ func (l *Leaf) Doubt(p *Profile) string {
 		return fmt.Sprintf("in some files %q holds %s values, which cannot be compared with %s", t.column, misfits[0], literal.appendTo(nil))
 	case p.Counts[order.Integer] > 0 && slices.ContainsFunc(t.literals, isQuotedFraction):
 		return fmt.Sprintf("%q holds whole numbers, so a fraction in quotes is rounded; leave the quotes out", t.column)
+	case (p.Timestamps > 0 || p.Counts[order.Timestamp] > 0) && l.endsAtABareDate():
+		return fmt.Sprintf("%q holds times, and a date alone means its midnight; to take in a whole day, compare with >= that day and < the next", t.column)
 	case cells == 0:
 		return ""
 	case l.reading == order.Text:
@@ -75,14 +78,26 @@ func (l *Leaf) Doubt(p *Profile) string {
 	return ""
 }
 
+var dateAndSpace = regexp.MustCompile(`^\d{4}-\d\d-\d\d `)
+
 // doubtOfPattern is Doubt for LIKE, which no typed value matches.
-func doubtOfPattern(p *Profile, column string) string {
+func doubtOfPattern(p *Profile, column string, like *pattern) string {
+	if p.Timestamps > 0 && dateAndSpace.MatchString(like.prefix()) {
+		return fmt.Sprintf("%q holds times, and a pattern sees them as they are spelt, perhaps with a T; compare them with >= and <", column)
+	}
 	for _, d := range slices.Sorted(maps.Keys(p.Counts)) {
 		if !d.Textual() {
 			return fmt.Sprintf("in some rows %q holds %s values, and a pattern matches only text", column, d)
 		}
 	}
 	return ""
+}
+
+// endsAtABareDate reports whether the test leaves out the rest of a day that it names.
+func (l *Leaf) endsAtABareDate() bool {
+	t := l.test
+	last, reading := cell.Time(t.literals[len(t.literals)-1].Value)
+	return reading == cell.Yes && last.Kind() == value.Date && (t.form != comparison || t.op == Eq || t.op == Le)
 }
 
 func isQuotedFraction(l literal) bool {

@@ -62,7 +62,7 @@ func (k Kind) Serves(def *manifest.Index, q *index.Question) (leaves []*predicat
 	if whyNot = "the query does not look for values"; column != ids.EveryColumn {
 		whyNot += " in " + column
 	}
-	for _, leaf := range q.Leaves {
+	for _, leaf := range slices.Backward(q.Leaves) { // so that the first leaf's reason is given
 		if column != ids.EveryColumn && !value.SameName(leaf.Column(), column) {
 			continue
 		}
