@@ -38,7 +38,7 @@ func (c cutting) Scan(ctx context.Context, f chunks.File, _ chunks.Options, colu
 	if err != nil {
 		return err
 	}
-	s := scan{file: f, sink: sink, footer: ft, chosen: ft.layout.choose(columns), chunkRows: c.chunkRows, roundBytes: c.roundBytes}
+	s := scan{file: f, sink: sink, footer: ft, chosen: ft.layout.choose(columns), chunkRows: c.chunkRows, roundBytes: c.roundBytes, limits: c.limits}
 	return s.run(ctx)
 }
 

@@ -58,14 +58,22 @@ func (loc locator) ranges(chosen []namedNode) (ranges []wire.Range) {
 		add(loc[0].streams[presentStream])
 	}
 	for _, column := range chosen {
-		for _, p := range loc[column.id:column.end] {
-			add(p.streams[:]...)
-			for _, part := range p.pieces {
+		column.walk(func(id int) {
+			add(loc[id].streams[:]...)
+			for _, part := range loc[id].pieces {
 				add(part.lengths, part.data)
 			}
-		}
+		})
 	}
 	return ranges
+}
+
+// walk visits the numbers of a node and of all below it.
+func (n *node) walk(visit func(id int)) {
+	visit(n.id)
+	for _, child := range n.children {
+		child.walk(visit)
+	}
 }
 
 func (loc locator) encode() []byte {

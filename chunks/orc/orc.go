@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/internal/passes"
 )
 
 // Format reads ORC versions 0.11 and 0.12.
@@ -30,13 +31,15 @@ const (
 const magic = "ORC"
 
 type format struct {
-	label func(name string, id int32, top bool) string // may be nil
+	label  func(name string, id int32, top bool) string // may be nil
+	limits passes.Limits
 }
 
 // Labelled returns the format with each field of a struct named as label says.
 // id is the one that Iceberg gave it, or -1.
-func (format) Labelled(label func(name string, id int32, top bool) string) chunks.Format {
-	return format{label}
+func (o format) Labelled(label func(name string, id int32, top bool) string) chunks.Format {
+	o.label = label
+	return o
 }
 
 func (format) Name() string { return "orc" }

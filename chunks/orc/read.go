@@ -59,13 +59,22 @@ func union(ranges []wire.Range) []wire.Range {
 	return joined
 }
 
-func (format) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) error {
+func (o format) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) error {
 	for len(list) > 0 {
 		plans, ranges, err := planTrip(list, columns)
 		if err != nil {
 			return err
 		}
-		if err := readTrip(ctx, f, plans, ranges, visit); err != nil {
+		// Only a trip's first chunk can be large.
+		if wide := planPasses(plans[0].chosen, plans[0].workingBytes, o.limits); wide != nil {
+			plans = sameLayout(plans)
+			err = wide.Read(ctx, list[:len(plans)], func(pass int, visit func(*value.Batch) error) error {
+				return readPass(ctx, f, plans, columnsIn(pass, wide, plans[0].chosen), visit)
+			}, visit)
+		} else {
+			err = readTrip(ctx, f, plans, ranges, visit)
+		}
+		if err != nil {
 			return err
 		}
 		list = list[len(plans):]

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/internal/passes"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -14,7 +15,7 @@ const (
 	longestGroup    = 1 << 20 // a row group with more rows is cut as if there were no index
 )
 
-// A scan is one pass over a file.
+// A scan is one reading of a whole file.
 type scan struct {
 	file       chunks.File
 	sink       chunks.Sink
@@ -22,6 +23,7 @@ type scan struct {
 	chosen     []namedNode
 	chunkRows  int64
 	roundBytes int64
+	limits     passes.Limits
 	row        int64 // the next one
 }
 
@@ -35,7 +37,7 @@ func (o format) Scan(ctx context.Context, f chunks.File, opts chunks.Options, co
 	}
 	s := scan{
 		file: f, sink: sink, footer: ft, chosen: ft.layout.choose(columns),
-		chunkRows: rowsPerChunk(ft.stride, opts.ChunkRows), roundBytes: roundBytes,
+		chunkRows: rowsPerChunk(ft.stride, opts.ChunkRows), roundBytes: roundBytes, limits: o.limits,
 	}
 	return s.run(ctx)
 }
@@ -80,48 +82,52 @@ func (s *scan) run(ctx context.Context) error {
 	return nil
 }
 
-// workingBytes guesses what decoding a stripe holds: a block or two of each stream.
-func workingBytes(streams []wire.Range) (total int64) {
-	const usualBlock, usualRatio, overhead = 256 << 10, 4, 16 << 10
-	for _, stream := range streams {
-		total += min(min(stream.Length, usualBlock)*usualRatio, 2*usualBlock) + overhead
-	}
-	return total
-}
-
 func (s *scan) stripe(ctx context.Context, st stripe, storedFooter []byte) error {
 	source, zone, err := parseStripeFooter(storedFooter, st, &s.footer.layout)
 	if err != nil {
 		return within(err, "in the ORC stripe at byte %d", st.offset)
 	}
 	l := s.footer.layout.inZone(zone)
-	storedLayout := l.encode()
-	streams := source.ranges(s.chosen)
-	giveBack, err := syncx.ReserveMemory(ctx, workingBytes(streams))
+	workingBytes := func(id int) int64 { return source[id].workingBytes(l.codec, 2*smallestWindow) }
+	giveBack, err := syncx.ReserveMemory(ctx, sumOverNodes(s.chosen, workingBytes))
 	if err != nil {
 		return err
 	}
 	defer giveBack()
-	w := newWindows(ctx, s.file, streams, s.roundBytes)
+	if plan := planPasses(s.chosen, workingBytes, s.limits); plan == nil {
+		err = s.columns(ctx, l, source, st.rows, s.chosen, s.sink)
+	} else {
+		err = plan.Scan(ctx, func(pass int, sink chunks.Sink) error {
+			return s.columns(ctx, l, source, st.rows, columnsIn(pass, plan, s.chosen), sink)
+		}, l.joinLocators, s.sink)
+	}
+	s.row += st.rows
+	return err
+}
+
+// columns decodes some columns of the next stripe, all at once.
+func (s *scan) columns(ctx context.Context, l *layout, source locator, rows int64, chosen []namedNode, sink chunks.Sink) error {
+	storedLayout := l.encode()
+	w := newWindows(ctx, s.file, source.ranges(chosen), s.roundBytes)
 	defer w.close()
 	d := newDecoding(l.codec, w.open)
 	defer d.release()
-	r := newRowReader(d, l, source, s.chosen, map[int]*dictionary{})
+	r := newRowReader(d, l, source, chosen, map[int]*dictionary{})
 
-	for end := s.row + st.rows; s.row < end; {
+	for row, end := s.row, s.row+rows; row < end; {
 		r.startChunk()
-		rows, err := r.read(ctx, s.row, min(s.chunkRows, end-s.row), s.sink.Batch)
+		given, err := r.read(ctx, row, min(s.chunkRows, end-row), sink.Batch)
 		// The rows before a fault make a short chunk.
-		if rows > 0 && (err == nil || isFault(d.err)) {
-			chunk := chunks.Chunk{FirstRow: s.row, Rows: rows, Layout: storedLayout, Locator: r.locate().encode()}
-			if err := s.sink.EndChunk(chunk); err != nil {
+		if given > 0 && (err == nil || isFault(d.err)) {
+			chunk := chunks.Chunk{FirstRow: row, Rows: given, Layout: storedLayout, Locator: r.locate().encode()}
+			if err := sink.EndChunk(chunk); err != nil {
 				return err
 			}
 		}
 		if err != nil {
 			return err
 		}
-		s.row += rows
+		row += given
 	}
 	return nil
 }

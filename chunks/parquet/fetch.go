@@ -54,8 +54,8 @@ type opening struct {
 	weight int64 // about the bytes of those groups
 }
 
-func newFetcher(ctx context.Context, f chunks.File, foot *footer, leaves []*leaf) *fetcher {
-	fetch := &fetcher{file: f, dataEnd: foot.dataEnd, leaves: leaves, groups: foot.groups}
+func newFetcher(ctx context.Context, f chunks.File, dataEnd int64, groups []rowGroup, leaves []*leaf) *fetcher {
+	fetch := &fetcher{file: f, dataEnd: dataEnd, leaves: leaves, groups: groups}
 	if fetch.ctx, fetch.cancel = context.WithCancel(ctx); f.Size() > smallFile {
 		fetch.slots = make(chan struct{}, maxRequests)
 	}

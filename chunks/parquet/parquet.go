@@ -10,6 +10,7 @@ import (
 	"bytes"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/chunks/internal/passes"
 )
 
 // Format reads Parquet.
@@ -35,12 +36,14 @@ const (
 )
 
 type parquetFormat struct {
-	label func(name string, id int32, top bool) string // may be nil
+	label  func(name string, id int32, top bool) string // may be nil
+	limits passes.Limits
 }
 
 // Labelled returns the format with each field named as label says. id is -1 if it has none.
-func (parquetFormat) Labelled(label func(name string, id int32, top bool) string) chunks.Format {
-	return parquetFormat{label}
+func (p parquetFormat) Labelled(label func(name string, id int32, top bool) string) chunks.Format {
+	p.label = label
+	return p
 }
 
 func (parquetFormat) Name() string { return "parquet" }

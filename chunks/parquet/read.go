@@ -22,9 +22,10 @@ const tripBytes = 32 << 20
 // A target is a chunk with its description decoded.
 type target struct {
 	chunks.Chunk
-	layout  *layout
-	columns []column
-	spans   []span // of the leaves of those columns
+	layout    *layout
+	columns   []column
+	spans     []span // of the leaves of those columns
+	everySpan []span // by the leaves' numbers
 }
 
 // locate decodes a chunk. What it has in common with the previous one is shared.
@@ -36,12 +37,19 @@ func locate(c chunks.Chunk, columns chunks.Columns, previous target) (t target, 
 		}
 		t.columns = t.layout.choose(columns)
 	}
-	spans, err := decodeLocator(c.Locator, len(t.layout.leaves))
-	t.spans = spans[:0]
-	for _, c := range t.columns {
-		t.spans = append(t.spans, spans[c.shape.first:c.shape.end]...)
+	t.everySpan, err = decodeLocator(c.Locator, len(t.layout.leaves))
+	return t.only(t.columns), err
+}
+
+// only returns the target for other columns.
+func (t target) only(columns []column) target {
+	if t.columns, t.spans = columns, t.everySpan; countLeaves(columns) < len(t.everySpan) {
+		t.spans = nil
+		for _, c := range columns {
+			t.spans = append(t.spans, t.everySpan[c.shape.first:c.shape.end]...)
+		}
 	}
-	return t, err
+	return t
 }
 
 // bytesBeyond returns about how much must be fetched on top of another chunk.
@@ -89,7 +97,7 @@ func (parquetFormat) Ranges(c chunks.Chunk, columns chunks.Columns) ([]wire.Rang
 	return rangesOf(t), false, nil
 }
 
-func (parquetFormat) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) error {
+func (p parquetFormat) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) error {
 	r := chunkReader{file: f, visit: visit, rows: new(rowReader)}
 	defer func() { r.rows.close() }()
 	var trip []target
@@ -102,14 +110,14 @@ func (parquetFormat) Read(ctx context.Context, f chunks.File, list []chunks.Chun
 		}
 		more := t.bytesBeyond(previous)
 		if size > 0 && more > 0 && size+more > tripBytes {
-			if err := r.read(ctx, trip); err != nil {
+			if err := r.readWithin(ctx, trip, p.limits); err != nil {
 				return err
 			}
 			trip, size = trip[:0], 0
 		}
 		trip, size, previous = append(trip, t), size+more, t
 	}
-	return r.read(ctx, trip)
+	return r.readWithin(ctx, trip, p.limits)
 }
 
 // A chunkReader keeps its leaves from chunk to chunk, so that a page or a

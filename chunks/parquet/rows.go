@@ -34,12 +34,19 @@ func (s *schema) choose(columns chunks.Columns) (chosen []column) {
 	return chosen
 }
 
+func emptyVectors(columns []column) []value.Vector {
+	vectors := make([]value.Vector, len(columns))
+	for i, c := range columns {
+		vectors[i] = value.Vector{Name: c.name, Type: c.shape.typ}
+	}
+	return vectors
+}
+
 func newRowReader(s *schema, columns []column) *rowReader {
 	r := &rowReader{columns: columns, nested: make([][]value.Value, len(columns))}
 	r.assembler.leaves = make([]*leaf, len(s.leaves))
-	r.batch.Columns = make([]value.Vector, len(columns))
-	for i, c := range columns {
-		r.batch.Columns[i] = value.Vector{Name: c.name, Type: c.shape.typ}
+	r.batch.Columns = emptyVectors(columns)
+	for _, c := range columns {
 		for _, node := range s.leaves[c.shape.first:c.shape.end] {
 			l := newLeaf(node, c.shape.parts != nil, &r.held)
 			r.leaves, r.assembler.leaves[node.first] = append(r.leaves, l), l

@@ -7,15 +7,21 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/value"
 )
 
+// A scan reads some columns of some row groups, all at once.
 type scan struct {
-	rows      *rowReader
-	sink      chunks.Sink
+	file      chunks.File
+	footer    *footer
+	schema    *schema
 	chunkRows int64
-	locate    bool // every column is read, so chunks can be read again
-	layout    []byte
+	locate    bool // the caller reads every column, so chunks can be read again
 	nextRow   int64
+
+	rows   *rowReader
+	sink   chunks.Sink
+	layout []byte
 }
 
 func (p parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Options, columns chunks.Columns, sink chunks.Sink) error {
@@ -35,28 +41,47 @@ func (p parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Opti
 		return err
 	}
 	chosen := schema.choose(columns)
-	giveBack, err := syncx.ReserveMemory(ctx, workingBytes(foot, chosen))
+	var mostBytes int64
+	for _, group := range foot.groups {
+		mostBytes = max(mostBytes, sumOverLeaves(chosen, group.workingBytes))
+	}
+	giveBack, err := syncx.ReserveMemory(ctx, mostBytes)
 	if err != nil {
 		return err
 	}
 	defer giveBack()
-	rows := newRowReader(schema, chosen)
-	fetch := newFetcher(ctx, f, foot, rows.leaves)
+	if err := sink.Batch(&value.Batch{Columns: emptyVectors(chosen)}); err != nil || len(schema.leaves) == 0 {
+		return err
+	}
+	s := scan{file: f, footer: foot, schema: schema, chunkRows: opts.ChunkRows, locate: len(chosen) == len(schema.columns)}
+	if s.chunkRows <= 0 {
+		s.chunkRows = chunks.DefaultChunkRows
+	}
+	if p.limits.Fits(mostBytes) {
+		return s.run(ctx, foot.groups, chosen, sink)
+	}
+	for _, group := range foot.groups {
+		if err := s.runInPasses(ctx, group, chosen, p.limits, sink); err != nil {
+			return err
+		}
+		s.nextRow += group.rows
+	}
+	return nil
+}
+
+// run works on a copy of the scan, so that each pass starts from the same row.
+func (s scan) run(ctx context.Context, groups []rowGroup, columns []column, sink chunks.Sink) error {
+	rows := newRowReader(s.schema, columns)
+	s.rows, s.sink = rows, sink
+	fetch := newFetcher(ctx, s.file, s.footer.dataEnd, groups, rows.leaves)
 	defer func() {
 		fetch.cancel()
 		rows.close() // waits for pages, whose loading can start requests
 		fetch.running.Wait()
 	}()
-	if err := sink.Batch(&rows.batch); err != nil || len(schema.leaves) == 0 {
-		return err
-	}
-	s := scan{rows: rows, sink: sink, chunkRows: opts.ChunkRows, locate: len(rows.leaves) == len(schema.leaves)}
-	if s.chunkRows <= 0 {
-		s.chunkRows = chunks.DefaultChunkRows
-	}
-	for i, group := range foot.groups {
-		if i == 0 || !slices.EqualFunc(group.columns, foot.groups[i-1].columns, sameCodec) {
-			s.layout = encodeLayout(foot.elements, group.columns)
+	for i, group := range groups {
+		if i == 0 || !slices.EqualFunc(group.columns, groups[i-1].columns, sameCodec) {
+			s.layout = encodeLayout(s.footer.elements, group.columns)
 		}
 		if err := fetch.open(group); err != nil {
 			return err
@@ -73,20 +98,15 @@ func (p parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Opti
 	return nil
 }
 
-// workingBytes guesses what a scan holds at most: a page and a dictionary of each
-// column, of the megabyte that writers aim at, both as stored and decompressed.
-func workingBytes(foot *footer, chosen []column) (most int64) {
-	const usualPage, overhead = 1 << 20, 16 << 10
-	for _, group := range foot.groups {
-		var total int64
-		for _, column := range chosen {
-			for _, c := range group.columns[column.shape.first:column.shape.end] {
-				total += min(c.Length, usualPage) + min(max(c.size, c.Length), 2*usualPage) + overhead
-			}
-		}
-		most = max(most, total)
-	}
-	return most
+// usualPage is the size that writers aim at, for a page and for a dictionary.
+const usualPage = 1 << 20
+
+// workingBytes guesses what a scan holds at most of a leaf: a page as it
+// is stored, and a page and a dictionary decompressed.
+func (g rowGroup) workingBytes(leaf int) int64 {
+	const overhead = 16 << 10
+	c := g.columns[leaf]
+	return min(c.Length, usualPage) + min(max(c.size, c.Length), 2*usualPage) + overhead
 }
 
 func sameCodec(a, b columnChunk) bool { return a.codec == b.codec }
@@ -102,7 +122,11 @@ func (s *scan) chunk(ctx context.Context, rows int64) error {
 	}
 	c := chunks.Chunk{FirstRow: s.nextRow, Rows: given, Layout: s.layout}
 	if s.nextRow += given; s.locate {
-		c.Locator = encodeLocator(s.rows.leaves)
+		spans := make([]span, len(s.rows.leaves))
+		for i, l := range s.rows.leaves {
+			spans[i] = l.used
+		}
+		c.Locator = encodeLocator(spans)
 	}
 	if err := s.sink.EndChunk(c); err != nil {
 		return err

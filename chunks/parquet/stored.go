@@ -78,11 +78,10 @@ type span struct {
 	dictionary wire.Range // empty unless the pages need one that precedes them
 }
 
-func encodeLocator(leaves []*leaf) []byte {
-	out := make([]byte, 0, 16*len(leaves))
+func encodeLocator(spans []span) []byte {
+	out := make([]byte, 0, 16*len(spans))
 	var end int64
-	for _, l := range leaves {
-		s := l.used
+	for _, s := range spans {
 		out = binary.AppendVarint(out, s.pages.Offset-end)
 		out = binary.AppendUvarint(out, uint64(s.pages.Length))
 		out = binary.AppendUvarint(out, uint64(s.skip))
