@@ -115,6 +115,7 @@ func (ds *Dataset) erase(ctx context.Context) (*manifest.Manifest, error) {
 		}
 		next := parent.Next("purge")
 		next.Oldest, next.Fence, next.Recent = next.Version, next.Version, manifest.Recent{Since: next.Version}
+		next.Resume = 0
 		for i := range next.Indexes {
 			if view := viewOf(&next.Indexes[i]); !view.current(digest) {
 				next.Indexes[i].Objects = nil

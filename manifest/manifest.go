@@ -46,7 +46,9 @@ type Manifest struct {
 	Ranges   []NameRange        `json:"ranges"`
 	Recent   Recent             `json:"recent,omitzero"`
 	Listed   Listing            `json:"listed,omitzero"`
-	Jobs     []Job              `json:"jobs,omitempty"`
+	// Resume marks the range of names at which the last refresh ran out of time.
+	Resume uint32 `json:"resume,omitempty"`
+	Jobs   []Job  `json:"jobs,omitempty"`
 
 	// Versions below Oldest have expired, and their manifests may be gone.
 	Oldest int64 `json:"oldest"`

@@ -77,6 +77,12 @@ func TestSecondIndex(t *testing.T) {
 	}
 }
 
+func TestReconciliationResumes(t *testing.T) {
+	if runs := reconcileSuite(t, tiny(t, 400_000, 1)); runs < 2 {
+		t.Errorf("it took only %d runs, so nothing was resumed", runs)
+	}
+}
+
 func TestBloom(t *testing.T) {
 	results := bloomSuite(t, tiny(t, 19, 2100))
 	if with, without := results["auto"], results["none"]; with.absent >= without.absent || without.present < without.absent+1 {

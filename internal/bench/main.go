@@ -49,6 +49,7 @@ var suites = []suite{
 	{"steady", "28 days of arrival and expiry, through the functions' code", 100_000, 50, printOnly(steadySuite)},
 	{"uploads", "what an upload costs, with 1 to 64 writers", 3_200, 1_000, printOnly(uploadsSuite)},
 	{"second", "adding a second index to the lake of lookup", 200, 100_000, printOnly(secondSuite)},
+	{"reconcile", "the maintainer on a folder that it cannot list in one run", 5_000_000, 1, printOnly(reconcileSuite)},
 	{"bloom", "warm lookups with and without Bloom filters", 5_000, 200, printOnly(bloomSuite)},
 	{"tables", "Delta and Iceberg beside a folder; -rows is the files in a checkpoint that create reads", 10_000, 1_000_000, printOnly(tablesSuite)},
 	{"memory", "a busy handle's heap, and create's peak; -rows is for the largest file", 100_000, 20_000_000, printOnly(memorySuite)},

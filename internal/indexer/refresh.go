@@ -63,6 +63,7 @@ type refresh struct {
 	// oneByOne scans the whole of each file that an index lacks, where otherwise that is left to backfill.
 	oneByOne bool
 	survey   *survey // of this pass; nil if nothing is to be committed
+	cursor   *cursor // of this pass
 	// changing are the files that changed during every attempt to read them.
 	changing map[string]bool
 
@@ -165,6 +166,12 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 		}
 	}
 	r.result.Snapshot, r.overtaken, r.survey = s, false, newSurvey(s.Manifest)
+	r.cursor = newCursor(ctx, s.Manifest, r.opts)
+	defer func() {
+		if err == nil || endedEarly(err) {
+			err = cmp.Or(r.cursor.save(ctx, r.d, err != nil), err)
+		}
+	}()
 	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
@@ -241,7 +248,7 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 			comparison.Listed = r.survey.listed
 		}
 		retried := false
-		for d, err := range r.d.Compare(ctx, comparison) {
+		for d, err := range r.cursor.compare(ctx, r.d, comparison) {
 			t := task{object: d.Now, scan: !d.Gone()}
 			// A full refresh asks all the same, since some stores never list an object as restored.
 			t.object.Archived = t.object.Archived && !r.opts.Full
@@ -259,6 +266,9 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 				if !deferred && !r.opts.Full && !r.rescans(s, d.Record.Segment.Segment) {
 					continue
 				}
+			}
+			if err == nil {
+				r.cursor.count(t.object.Name, 1)
 			}
 			if t.scan {
 				r.totalFiles.Add(1)
@@ -290,6 +300,7 @@ func (r *refresh) lacks(s *dataset.Snapshot, segment *invindex.Segment) bool {
 
 // count adds a change's files to the result.
 func (r *refresh) count(c *change) {
+	r.cursor.finish(c)
 	for name, err := range c.failures {
 		if datafile.Moved(err) {
 			r.changing[name] = true
