@@ -128,7 +128,7 @@ func TestNewCodecs(t *testing.T) {
 			checkExamples(t, []example{{name: "small", content: string(small), rows: rows, opts: newRules}})
 			for cut := 12; cut < len(small); cut++ {
 				_, got, fault := scanAndRead(t, chunks.InMemory("", small[:cut]), newRules)
-				if fault == "" && len(got) == 0 && !(name == "snappy-java" && cut == 16) {
+				if fault == "" && len(got) == 0 && (name != "snappy-java" || cut != 16) {
 					t.Errorf("the first %d of %d bytes give no row and no fault", cut, len(small))
 				}
 			}

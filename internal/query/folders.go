@@ -54,15 +54,16 @@ func wantedSpans(ctx context.Context, s *dataset.Snapshot, where *predicate.Expr
 	}
 	var spans []layout.Span
 	from := ""
-	for first, end := 0, 0; first < len(stretches); first = end {
-		files := stretches[first].files
-		for end = first + 1; end < len(stretches) && f.nothingBetween(ctx, stretches[end-1].ruledOut, stretches[end].ruledOut); end++ {
+	for first := 0; first < len(stretches); {
+		files, end := stretches[first].files, first+1
+		for ; end < len(stretches) && f.nothingBetween(ctx, stretches[end-1].ruledOut, stretches[end].ruledOut); end++ {
 			files += stretches[end].files
 		}
 		if start := stretches[first].ruledOut; start != "" && files >= worthSkipping {
 			spans = append(spans, layout.Span{From: from, Until: start})
 			from = layout.Under(stretches[end-1].ruledOut).Until
 		}
+		first = end
 	}
 	if spans == nil {
 		return nil, nil
