@@ -59,6 +59,12 @@ func retentionWarnings(r blobstore.Retention) (warnings []string) {
 // Unlike Create it reads no file and revives no deleted index, so a function
 // may call it every time that it starts.
 func (ds *Dataset) Ensure(ctx context.Context, def Definition) error {
+	// There is seldom anything to do, and finding that out needs no listing.
+	if likely, err := ds.d.Log.Likely(ctx); err == nil {
+		if next, _, err := def.applyTo(ctx, ds.d, likely, false); err == nil && next == nil {
+			return ds.d.CheckPlace(ctx, likely)
+		}
+	}
 	_, err := indexer.Establish(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 		next, _, err := def.applyTo(ctx, ds.d, parent, false)
 		return next, err

@@ -80,7 +80,7 @@ func (p *Plan) planCover(ctx context.Context, s *SegmentPlan, c *cover, d *cover
 		segment string
 		index   int
 	}
-	c.section, err = cache.Load(ctx, p.State.Dataset.Cache, sectionKey{s.ID, c.index.Number}, func() (*covering.Section, int, error) {
+	c.section, err = cache.Load(ctx, p.State.Dataset.Cache, sectionKey{s.Holder(c.index.Number).ID, c.index.Number}, func() (*covering.Section, int, error) {
 		section, err := covering.Open(ctx, s.Reader, c.index.Number, d)
 		if err != nil {
 			return nil, 0, err
