@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -124,7 +125,7 @@ func TestCheckOptions(t *testing.T) {
 		"--header": {Header: "0"}, "twice": {Columns: []string{"a", " a"}}, "name 2 is empty": {Columns: []string{"a", ""}},
 		"--encoding": {Encoding: "ebcdic"}, "--decimal": {Decimal: "."}, "--date-order": {DateOrder: "ymd"},
 	} {
-		if err := CheckOptions(opts); err == nil || !strings.Contains(HintError(err), want) {
+		if err := CheckOptions(opts); err == nil || !strings.Contains(hint.Error(err), want) {
 			t.Errorf("%+v gave %v", opts, err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
+	"github.com/chunkdex/chunkdex/internal/cli/hint"
 	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -60,7 +61,7 @@ func scanAndRead(t testing.TB, f chunks.File, opts chunks.Options) (*chunktest.S
 		same(sink.Chunks[i:i+1], rows[c.FirstRow:c.FirstRow+c.Rows])
 	}
 	same(sink.Chunks, rows)
-	return sink, rows, HintAppend(fault.Reason, advice.Of(scanErr))
+	return sink, rows, hint.Append(fault.Reason, advice.Of(scanErr))
 }
 
 // checkExamples reads each example at every chunk size, in short reads, and compressed.
@@ -103,9 +104,3 @@ func gzipped[T string | []byte](content T) []byte {
 }
 
 func zstded[T string | []byte](content T) []byte { return zstdWriter.EncodeAll([]byte(content), nil) }
-
-// These word a remedy as the command line does. hints_test.go sets them, since package hint imports this one.
-var (
-	HintError  func(error) string
-	HintAppend func(string, advice.Code) string
-)

@@ -38,6 +38,7 @@ const (
 	UseLocate       Code = "use-locate"       // a chunk's URI is malformed
 	SeeFile         Code = "see-file"         // a file lacks the columns that are indexed
 	SetTime         Code = "set-time"         // it is not plain which column is the time
+	AllowOutside    Code = "allow-outside"    // a table's log names a file outside its folder
 	UpgradeRules    Code = "upgrade-rules"    // the dataset's files are read by older rules
 	AcceptMove      Code = "accept-move"      // the index belongs to data elsewhere
 	GiveTable       Code = "give-table"       // SQL names a table that the session lacks

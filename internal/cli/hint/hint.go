@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/internal/base/advice"
-	"github.com/chunkdex/chunkdex/internal/source/table"
 )
 
 var sentences = map[advice.Code]string{
@@ -40,7 +39,7 @@ var sentences = map[advice.Code]string{
 	advice.SetEscape:       `pass --delimiter, --escape backslash and --null '\N', with --columns A,B if it has no header; or --escape none`,
 	advice.SetTime:         "name it with `chunkdex create DATA --time COLUMN`, or compare it with --where",
 	advice.UpgradeRules:    "`chunkdex refresh --full` upgrades it",
-	table.AllowOutside:     "if the table's log is to be trusted, add ?outside=allow to its --source, as in `chunkdex create DATA --source 'delta?outside=allow'`",
+	advice.AllowOutside:    "if the table's log is to be trusted, add ?outside=allow to its --source, as in `chunkdex create DATA --source 'delta?outside=allow'`",
 	advice.AcceptMove:      "check DATA and --index, or run `chunkdex refresh DATA --moved` if the index now belongs here",
 	advice.SetQuote:        "mend it, or pass --quote none if quotes are ordinary characters",
 	advice.SetColumns:      "name the columns with --columns A,B, pass --header none to number them, or --header N if line N is the header",

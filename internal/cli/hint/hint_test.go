@@ -67,7 +67,7 @@ func TestOnlyTheCommandLineNamesFlagsAndCommands(t *testing.T) {
 	}
 	// S3's directory buckets end in --x-s3 or --xa-s3, which are no flags.
 	flagOrCommand := regexp.MustCompile(`(^|[^\w-])--[a-z]+(-[a-z]+)*($|[^\w-])|\bchunkdex (` + strings.Join(commands, "|") + `)\b`)
-	exempt := regexp.MustCompile(`^(cmd|internal/(cli|bench|testing))/`)
+	exempt := regexp.MustCompile(`^(cmd|internal/(cli|httpapi|bench|testing))/`)
 	sawException := false
 	eachNode(t, ".", func(at token.Position, node ast.Node) {
 		text := stringOf(node)

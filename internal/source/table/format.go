@@ -10,11 +10,7 @@ import (
 	"strings"
 
 	"github.com/chunkdex/chunkdex/blobstore"
-	"github.com/chunkdex/chunkdex/internal/base/advice"
 )
-
-// AllowOutside is the remedy for a file that a table's log names outside its folder.
-const AllowOutside advice.Code = "allow-outside"
 
 // A Format is a kind of table.
 type Format struct {

@@ -29,7 +29,7 @@ type Log interface {
 // ErrReadWhole means that a Log cannot tell what has changed since a head.
 var ErrReadWhole = errors.New("the log must be read whole")
 
-// Unsupported returns the error for a table that needs what is not implemented.
+// Unsupported returns the error for a table that needs a feature that chunkdex lacks.
 func Unsupported(format string, args ...any) error {
 	return fmt.Errorf("it uses %s, which chunkdex cannot read", fmt.Sprintf(format, args...))
 }

@@ -124,7 +124,7 @@ func (p *Place) Open(ctx context.Context, name string, size int64) (*datafile.Fi
 	}
 	switch {
 	case !p.Outside:
-		return nil, advice.With(AllowOutside, fmt.Errorf("%w, but it lies outside the table", datafile.ErrUnavailable))
+		return nil, advice.With(advice.AllowOutside, fmt.Errorf("%w, but it lies outside the table", datafile.ErrUnavailable))
 	case a.store() != p.root.store() || strings.ContainsAny(a.host, "?#"):
 		return nil, fmt.Errorf("%w, but it lies in another kind of store than the table", datafile.ErrUnavailable)
 	}
