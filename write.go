@@ -1,9 +1,11 @@
 package chunkdex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -54,27 +56,34 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 		return 0, err
 	}
 	defer out.Abort()
-	var incomplete error
-	for row, err := range r.Rows() {
-		if errors.As(err, new(*IncompleteError)) {
-			incomplete = err
-			break
-		}
-		if err != nil {
-			return rows, err
-		}
-		if o.Origin {
-			row.value = row.withOrigin()
-		}
-		if err := out.Write(row.value); err != nil {
-			return rows, err
-		}
-		rows++
+	if out.TakesLines() && len(added) == 0 && len(r.query.OrderBy) == 0 {
+		rows, err = writeEach(r.jsonLines(), out.WriteLine)
+	} else {
+		rows, err = writeEach(r.Rows(), func(row Row) error {
+			if o.Origin {
+				row.value = row.withOrigin()
+			}
+			return out.Write(row.value)
+		})
 	}
-	if err := out.Close(); err != nil {
+	if err != nil && !errors.As(err, new(*IncompleteError)) {
 		return rows, err
 	}
-	return rows, incomplete
+	return rows, cmp.Or(out.Close(), err)
+}
+
+// writeEach returns how many rows it wrote before the first error.
+func writeEach[T any](rows iter.Seq2[T, error], write func(T) error) (written int64, err error) {
+	for row, err := range rows {
+		if err == nil {
+			err = write(row)
+		}
+		if err != nil {
+			return written, err
+		}
+		written++
+	}
+	return written, nil
 }
 
 // highlighter returns what finds the query's values in the text of a column, if that was searched.

@@ -105,13 +105,17 @@ func (d *dictionary) lookUp(s *store) (v value.Vector, err error) {
 	return v, err
 }
 
+// gather is kept out of line, where its loop has the registers to itself.
+//
+//go:noinline
 func gather[T any](dst, entries []T, codes []int32) ([]T, error) {
-	dst = resize(dst, len(codes))
+	dst = resize(dst, len(codes))[:len(codes)]
 	for i, code := range codes {
-		if uint(uint32(code)) >= uint(len(entries)) {
+		entry := uint(uint32(code))
+		if entry >= uint(len(entries)) {
 			return dst, errCode
 		}
-		dst[i] = entries[uint32(code)]
+		dst[i] = entries[entry]
 	}
 	return dst, nil
 }

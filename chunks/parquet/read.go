@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
@@ -138,6 +139,14 @@ func (r *chunkReader) read(ctx context.Context, trip []target) (err error) {
 		if r.parts, err = r.file.ReadRanges(ctx, r.ranges); err != nil {
 			return err
 		}
+	}
+	// A single chunk, which is what a hit usually reads, does not wait behind long reads.
+	if len(trip) > 1 {
+		endTurn, err := syncx.TakeTurn(ctx)
+		if err != nil {
+			return err
+		}
+		defer endTurn()
 	}
 	for _, t := range trip {
 		if t.layout != r.layout {

@@ -172,6 +172,17 @@ func (d *valueDecoder) readNumbers(s *store, width int) error {
 func (d *valueDecoder) readByteArrays(s *store) error {
 	ends, data, copied := s.offsets[1:], d.data, s.copied[:0]
 	for i := range ends {
+		// A short array is moved with what follows it, in a block of fixed size, which takes no call.
+		const block = 48
+		if len(data) >= 4+block && cap(copied)-len(copied) >= block {
+			if length := binary.LittleEndian.Uint32(data); length <= block {
+				moved := [block]byte(data[4:])
+				*(*[block]byte)(copied[len(copied):cap(copied)]) = moved
+				copied, data = copied[:len(copied)+int(length)], data[4+length:]
+				ends[i] = uint32(len(copied))
+				continue
+			}
+		}
 		array, rest, err := cutPrefixed(data)
 		if err != nil {
 			return err

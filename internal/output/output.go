@@ -107,9 +107,7 @@ func (w *Writer) Write(row value.Value) error {
 	if w.err != nil {
 		return w.err
 	}
-	if w.timer == nil {
-		w.timer = time.AfterFunc(patience, w.flush)
-	}
+	w.flushSoon()
 	if w.sink == nil {
 		if w.line = row.AppendJSON(w.line[:0]); w.escape {
 			w.line = EscapeJSON(w.line)
@@ -120,6 +118,27 @@ func (w *Writer) Write(row value.Value) error {
 		w.err = w.sink.write(w.places, w.values)
 	}
 	return w.err
+}
+
+// TakesLines reports whether the output is JSON Lines just as Value.AppendJSON spells
+// them, so that callers may spell rows themselves, on many goroutines.
+func (w *Writer) TakesLines() bool { return w.sink == nil && !w.escape }
+
+// WriteLine adds a row as a line of JSON, with its end. TakesLines must be true.
+func (w *Writer) WriteLine(line []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == nil {
+		w.flushSoon()
+		_, w.err = w.out.Write(line)
+	}
+	return w.err
+}
+
+func (w *Writer) flushSoon() {
+	if w.timer == nil {
+		w.timer = time.AfterFunc(patience, w.flush)
+	}
 }
 
 // WriteValues adds a row with one value for each of Options.Fields.

@@ -108,8 +108,12 @@ func closeContainer(dst []byte, bracket byte) []byte {
 
 // AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 func AppendQuoted[T string | []byte](dst []byte, text T) []byte {
-	dst = append(dst, '"')
-	for _, r := range string(text) {
+	plain := 0
+	for plain < len(text) && standsForItself[text[plain]] {
+		plain++
+	}
+	dst = append(append(dst, '"'), text[:plain]...)
+	for _, r := range string(text[plain:]) {
 		switch {
 		case r == '"' || r == '\\':
 			dst = append(dst, '\\', byte(r))
@@ -127,3 +131,11 @@ func AppendQuoted[T string | []byte](dst []byte, text T) []byte {
 	}
 	return append(dst, '"')
 }
+
+// standsForItself marks the ASCII that AppendQuoted leaves as it is.
+var standsForItself = func() (table [256]bool) {
+	for b := ' '; b < 0x7f; b++ {
+		table[b] = b != '"' && b != '\\'
+	}
+	return table
+}()

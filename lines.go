@@ -1,0 +1,107 @@
+package chunkdex
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"runtime"
+	"slices"
+
+	"github.com/chunkdex/chunkdex/internal/base/syncx"
+	"github.com/chunkdex/chunkdex/internal/query"
+	"github.com/chunkdex/chunkdex/internal/value"
+)
+
+// lineBytesAtOnce is about how much text is handed to the caller's goroutine together.
+const lineBytesAtOnce = 64 << 10
+
+// jsonLines gives what Rows would for a query with no order, counts or matches, as lines of JSON.
+// They are spelt by the goroutines that read the files, straight from the batches.
+func (r *Result) jsonLines() iter.Seq2[[]byte, error] {
+	return stream(syncx.WithTurns(r.ctx, 2*runtime.GOMAXPROCS(0)), r.query.Limit, func(ctx context.Context, send func([][]byte) error) error {
+		return r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
+			return x.Rows(ctx, func() query.Visitor {
+				return (&linePrinter{projection: newProjection(r.columns()), send: send}).print
+			})
+		})
+	})
+}
+
+// A linePrinter spells rows of the chosen columns, or of all. It is for one goroutine.
+type linePrinter struct {
+	projection
+	send func([][]byte) error
+
+	labelled []string // the names that labels were made for
+	labels   [][]byte
+
+	text []byte // of the lines that are not yet sent
+	ends []int
+}
+
+func (p *linePrinter) print(m *query.Match) error {
+	appendRow := p.rowsOf(m.Batch)
+	for row, keep := range m.Keep {
+		if !keep {
+			continue
+		}
+		p.text = append(appendRow(p.text, row), '\n')
+		if p.ends = append(p.ends, len(p.text)); len(p.text) >= lineBytesAtOnce {
+			if err := p.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return p.flush()
+}
+
+func (p *linePrinter) flush() error {
+	if len(p.ends) == 0 {
+		return nil
+	}
+	text, lines, start := bytes.Clone(p.text), make([][]byte, len(p.ends)), 0
+	for i, end := range p.ends {
+		lines[i], start = text[start:end], end
+	}
+	p.text, p.ends = p.text[:0], p.ends[:0]
+	return p.send(lines)
+}
+
+// rowsOf returns what appends a row of a batch as JSON.
+func (p *linePrinter) rowsOf(b *value.Batch) func(dst []byte, row int) []byte {
+	names, cell := p.names, p.bind(b)
+	switch {
+	case names != nil:
+	case b.Records != nil && len(b.Columns) == 0:
+		return func(dst []byte, row int) []byte { return b.Records[row].AppendJSON(dst) }
+	case b.Records != nil:
+		return func(dst []byte, row int) []byte { return b.Row(row).AppendJSON(dst) }
+	default:
+		names, cell = make([]string, len(b.Columns)), func(row, column int) value.Value { return b.Columns[column].At(row) }
+		for i := range b.Columns {
+			names[i] = b.Columns[i].Name
+		}
+	}
+	if !slices.Equal(names, p.labelled) {
+		p.labelled, p.labels = names, labelsOf(names)
+	}
+	return func(dst []byte, row int) []byte {
+		dst = append(dst, '{')
+		for column, label := range p.labels {
+			dst = cell(row, column).AppendJSON(append(dst, label...))
+		}
+		return append(dst, '}')
+	}
+}
+
+// labelsOf returns what comes before each member's value in a JSON object.
+func labelsOf(names []string) [][]byte {
+	labels := make([][]byte, len(names))
+	for i, name := range names {
+		if i > 0 {
+			labels[i] = []byte{','}
+		}
+		labels[i] = append(value.AppendQuoted(labels[i], name), ':')
+	}
+	return labels
+}
