@@ -151,3 +151,9 @@ func mayBeObject(text []byte) bool {
 	text = bytes.TrimLeft(text, " \t\r\n")
 	return len(text) > 1 && text[0] == '{' && (text[1] == '"' || text[1] == '}' || text[1] <= ' ')
 }
+
+// CutJSON splits the value that valid JSON begins with, as OfJSON gives it, from what follows.
+func CutJSON(text []byte) (v Value, rest []byte) { return cutJSON(text) }
+
+// SkipSeparators drops the white space, commas and colons that JSON begins with.
+func SkipSeparators(text []byte) []byte { return skipSeparators(text) }

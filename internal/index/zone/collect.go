@@ -26,6 +26,7 @@ type Collector struct {
 	path   []byte // folded, of the value that is being walked
 	folded map[string]string
 	key    []byte
+	top    place // of records' members
 }
 
 // A column gathers what every spelling of one path reaches.
@@ -73,7 +74,7 @@ func (c *Collector) Add(b *value.Batch) {
 			}
 		}
 		if b.Records != nil {
-			c.addValue(nil, b.Records[row])
+			c.addRecord(b.Records[row])
 		}
 	}
 	c.rows += int64(b.Rows)
@@ -120,17 +121,22 @@ func (c *Collector) addMember(name string, v value.Value) {
 	parent := len(c.path)
 	into := c.enter(name)
 	if into != nil {
-		if into.reachedUpTo < c.row {
-			into.reached, into.reachedUpTo = into.reached+1, c.row
-		}
-		if v.IsNull() && into.lastNull < c.row {
-			into.nulls, into.lastNull = into.nulls+1, c.row
-		}
+		into.reach(c.row, v.IsNull())
 	}
 	if len(c.path) <= maxName+1 {
 		c.addValue(into, v)
 	}
 	c.path = c.path[:parent]
+}
+
+// reach counts a row in which the column is present, once however often it is.
+func (c *column) reach(row int64, null bool) {
+	if c.reachedUpTo < row {
+		c.reached, c.reachedUpTo = c.reached+1, row
+	}
+	if null && c.lastNull < row {
+		c.nulls, c.lastNull = c.nulls+1, row
+	}
 }
 
 // addValue takes in a value or an element of the column at the path. That may
@@ -173,6 +179,6 @@ func (c *Collector) EndChunk() (facts []Fact, complete bool) {
 	}
 	slices.SortFunc(facts, func(a, b Fact) int { return strings.Compare(a.Column, b.Column) })
 	clear(c.columns)
-	c.rows, c.incomplete = 0, false
+	c.rows, c.incomplete, c.top = 0, false, place{}
 	return facts, complete
 }

@@ -1,6 +1,8 @@
 package ids
 
 import (
+	"cmp"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"sync"
@@ -25,6 +27,7 @@ type Hasher struct {
 	// recent holds hashes given for this batch. Most tokens of a log are the
 	// same few words, and dropping them here spares the sorter.
 	recent []uint64 // a power of two of them
+	sifted int      // how much of dst has been checked against recent
 }
 
 // dictHashes remembers the work done for a dictionary's entries.
@@ -69,6 +72,7 @@ func (h *Hasher) Append(dst []uint64, b *value.Batch) []uint64 {
 		defer recentTables.Put(table)
 		h.recent = table[:min(len(table), 64<<bits.Len(uint(b.Rows)))]
 		clear(h.recent)
+		h.sifted = len(dst)
 	}
 	switch add := h.add; {
 	case h.every:
@@ -80,6 +84,7 @@ func (h *Hasher) Append(dst []uint64, b *value.Batch) []uint64 {
 			bound.Each(row, add)
 		}
 	}
+	h.dropRecent()
 	dst, h.dst, h.recent = h.dst, nil, nil
 	return dst
 }
@@ -112,6 +117,8 @@ func (h *Hasher) addVector(c *value.Vector, rows int) {
 				h.add(c.Dict.At(int(code)))
 			}
 		}
+	case c.Dict != nil && h.rule == Keys && holdsText(c.Dict) && c.Dict.Len() >= rows: // most rows would have entries of their own
+		h.addTexts(c, rows)
 	case c.Dict != nil:
 		h.addCodes(c, rows)
 	case h.rule == Keys && holdsText(c):
@@ -128,19 +135,24 @@ func holdsText(c *value.Vector) bool {
 }
 
 func (h *Hasher) addTexts(c *value.Vector, rows int) {
-	dst, cells := slices.Grow(h.dst, rows), c.Type.Kind == value.Cell
+	stored := cmp.Or(c.Dict, c)
+	dst, cells := slices.Grow(h.dst, rows), stored.Type.Kind == value.Cell
 	for row := range rows {
 		if c.Nulls != nil && c.Nulls[row] {
 			continue
 		}
-		text := c.Data[c.Offsets[row]:c.Offsets[row+1]]
+		slot := row
+		if c.Dict != nil {
+			slot = int(c.Codes[row])
+		}
+		text := stored.Data[stored.Offsets[slot]:stored.Offsets[slot+1]]
 		dst = append(dst, hashText(text, h.seed))
 		if cells {
-			h.traits.addCell(text, c.Locale)
+			h.traits.addCell(text, stored.Locale)
 		}
 	}
 	if len(dst) > len(h.dst) {
-		h.traits.addKind(c.Type.Kind)
+		h.traits.addKind(stored.Type.Kind)
 	}
 	h.dst = dst
 }
@@ -169,7 +181,7 @@ func (h *Hasher) addCodes(c *value.Vector, rows int) {
 			h.dst, entry.batch = append(h.dst, d.hashes[entry.start:entry.end]...), d.batch
 		}
 	}
-	h.recent = recent
+	h.recent, h.sifted = recent, len(h.dst)
 }
 
 func (h *Hasher) add(v value.Value) {
@@ -214,21 +226,76 @@ func (h *Hasher) hashKey(f form) uint64 {
 }
 
 func (h *Hasher) addTokens(text []byte) {
-	for start, end := nextRun(text, 0); start < end; start, end = nextRun(text, end) {
-		h.addHash(hashText(text[start:end], h.seed))
-		if whole := compoundEnd(text, start, end); whole > 0 {
-			h.addHash(hashText(text[start:whole], h.seed))
+	start := -1 // of the run that is open
+	for base := 0; base <= len(text); base += 64 {
+		runs := runBits(text[base:min(base+64, len(text))])
+		before := runs << 1
+		if start >= 0 {
+			before |= 1
+		}
+		for edges := runs ^ before; edges != 0; edges &= edges - 1 {
+			at := base + bits.TrailingZeros64(edges)
+			if start < 0 {
+				start = at
+				continue
+			}
+			h.addHash(hashText(text[start:at], h.seed))
+			if whole := compoundEnd(text, start, at); whole > 0 {
+				h.addHash(hashText(text[start:whole], h.seed))
+			}
+			start = -1
 		}
 	}
 }
 
-func (h *Hasher) addHash(hash uint64) {
-	if h.recent != nil {
-		slot := &h.recent[hash&uint64(len(h.recent)-1)]
-		if *slot == hash && hash != 0 {
-			return
-		}
-		*slot = hash
+// runBits returns a bit for each of up to 64 bytes, set if it is an ASCII letter or digit.
+// It looks at eight at a time, so that finding runs mispredicts no branch at their ends.
+func runBits(text []byte) (runs uint64) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	at := 0
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		// Adding 0x80 - n to seven bits sets the eighth if they are at least n.
+		low := word &^ tops
+		lower := low | 0x20*ones
+		digits := (low + (0x80-'0')*ones) &^ (low + (0x80-'9'-1)*ones)
+		letters := (lower + (0x80-'a')*ones) &^ (lower + (0x80-'z'-1)*ones)
+		marks := (digits | letters) &^ word & tops
+		runs |= marks >> 7 * 0x0102040810204080 >> 56 << at // the product gathers the marks in its top byte
 	}
-	h.dst = append(h.dst, hash)
+	for ; at < len(text); at++ {
+		if inRun[text[at]] {
+			runs |= 1 << at
+		}
+	}
+	return runs
+}
+
+func (h *Hasher) addHash(hash uint64) {
+	const siftedAtOnce = 1024
+	if h.dst = append(h.dst, hash); len(h.dst) >= h.sifted+siftedAtOnce {
+		h.dropRecent()
+	}
+}
+
+// dropRecent drops the latest hashes that have been given already. Done for many
+// together and with no branch, the table's cache misses overlap.
+func (h *Hasher) dropRecent() {
+	dst, recent, kept := h.dst, h.recent, h.sifted
+	if recent == nil {
+		return
+	}
+	for _, hash := range dst[kept:] {
+		slot := &recent[hash&uint64(len(recent)-1)]
+		isNew := 0
+		if *slot != hash {
+			isNew = 1
+		}
+		if hash == 0 { // which an empty slot holds
+			isNew = 1
+		}
+		*slot, dst[kept] = hash, hash
+		kept += isNew
+	}
+	h.dst, h.sifted = dst[:kept], kept
 }

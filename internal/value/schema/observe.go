@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"unsafe"
 
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -37,7 +38,7 @@ func (s *Schema) Observe(b *value.Batch) {
 			e.declare(column, vector.Type)
 		}
 		if kinds := kindsIn(vector.Type); kinds.Has(value.Map) || kinds.Has(value.JSON) ||
-			!b.OpaqueText && (vector.Type.Kind.Nested() && kinds.Has(value.Text) || vector.MayHoldObjectText()) {
+			!b.OpaqueText && (vector.Type.Kind.Nested() && kinds.Has(value.Text) || !lacksBrace(vector) && vector.MayHoldObjectText()) {
 			for row := range b.Rows {
 				e.observe(column, vector.At(row))
 				afterRow()
@@ -48,6 +49,14 @@ func (s *Schema) Observe(b *value.Batch) {
 		e.tidy()
 	}
 	s.keep(&e)
+}
+
+// lacksBrace is a quick way to tell that no text in a vector is a JSON object. It
+// searches the bytes of all rows at once, unless a dictionary has far more than the rows do.
+func lacksBrace(v *value.Vector) bool {
+	const mostBytesPerRow = 256
+	stored := cmp.Or(v.Dict, v)
+	return len(stored.Offsets) > 0 && len(stored.Data) <= mostBytesPerRow*v.Len() && bytes.IndexByte(stored.Data, '{') < 0
 }
 
 // kindsIn returns the kinds that a value of type t may hold at any depth.
