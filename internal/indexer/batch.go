@@ -44,6 +44,7 @@ type batch struct {
 	opened   time.Time
 	scans    sync.WaitGroup
 	lacking  *lacking // may be nil
+	costly   *costly  // may be nil
 
 	nextChunk atomic.Uint32
 	held      atomic.Int64
@@ -68,7 +69,7 @@ func (p *pipeline) newBatch(base *manifest.Manifest) (*batch, error) {
 		upgraded := *base
 		upgraded.Settings.Rules, base = feature.Rules, &upgraded
 	}
-	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, opened: time.Now(), failures: map[string]error{}}
+	b := &batch{d: p.d, base: base, snapshot: p.d.At(base), listed: p.base.Version, lacking: p.lacking, costly: p.costly, opened: time.Now(), failures: map[string]error{}}
 	var err error
 	if b.builders, err = newBuilders(base, kinds.Active(base)); err != nil {
 		return nil, err
@@ -205,6 +206,7 @@ func (b *batch) scan(ctx context.Context, gate *datafile.Gate, object blobstore.
 		b.newRules.Store(true)
 	}
 	b.lacking.add(b.base, s.file, &columns)
+	b.costly.add(s.file, s.entries)
 	s.schema = columns.Marshal()
 	b.add(s)
 	return nil

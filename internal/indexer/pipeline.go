@@ -48,6 +48,7 @@ type pipeline struct {
 	deferFailures bool
 	upgrade       bool     // read by the newest rules, whatever the dataset's are
 	lacking       *lacking // may be nil
+	costly        *costly  // may be nil
 
 	meter                      blobstore.Meter // counts the scans' reads
 	scannedFiles, scannedBytes atomic.Int64

@@ -60,6 +60,7 @@ type refresh struct {
 	damaged []string
 	held    []*change
 	lacking lacking
+	costly  costly
 	// oneByOne scans the whole of each file that an index lacks, where otherwise that is left to backfill.
 	oneByOne bool
 	survey   *survey // of this pass; nil if nothing is to be committed
@@ -126,6 +127,7 @@ func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, o
 		r.result.Snapshot = d.At(last)
 	}
 	r.result.Warnings = append(r.result.Warnings, r.lacking.warnings(d)...)
+	r.result.Warnings = append(r.result.Warnings, r.costly.warnings(d)...)
 	r.result.WithoutKeys = r.lacking.files
 	return &r.result, nil
 }
@@ -172,7 +174,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 			err = cmp.Or(r.cursor.save(ctx, r.d, err != nil), err)
 		}
 	}()
-	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking}
+	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking, costly: &r.costly}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
 	}
