@@ -53,6 +53,7 @@ var suites = []suite{
 	{"bloom", "warm lookups with and without Bloom filters", 5_000, 200, printOnly(bloomSuite)},
 	{"tables", "Delta and Iceberg beside a folder; -rows is the files in a checkpoint that create reads", 10_000, 1_000_000, printOnly(tablesSuite)},
 	{"memory", "a busy handle's heap, and create's peak; -rows is for the largest file", 100_000, 20_000_000, printOnly(memorySuite)},
+	{"wide", "peak memory with a full dictionary in every column; -files is the columns", 2_000, 131_072, wideSuite},
 }
 
 // printOnly drops the figures that a suite returns for the sake of tests.

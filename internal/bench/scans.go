@@ -1,11 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 )
@@ -24,11 +25,13 @@ func inTurn(t *testing.T, times int, commands ...func() *exec.Cmd) (medians []ti
 		}
 	}
 	for _, own := range runs {
-		medians = append(medians, timing{
-			median(own, func(r timing) time.Duration { return r.wall }), median(own, func(r timing) time.Duration { return r.cpu }),
-		})
+		medians = append(medians, medianTiming(own))
 	}
 	return medians
+}
+
+func medianTiming(runs []timing) timing {
+	return timing{median(runs, func(r timing) time.Duration { return r.wall }), median(runs, func(r timing) time.Duration { return r.cpu })}
 }
 
 // scansSuite sets building and searching the log lake, on a local disk, beside gzip and ripgrep.
@@ -59,44 +62,68 @@ func scansSuite(t *testing.T, c config) {
 
 // exportSuite writes many rows of the Parquet lake: those that match beside DuckDB, and half of all in order.
 func exportSuite(t *testing.T, c config) {
-	s, program := newStage(t, c), c.program(t)
-	scratch := c.scratch(t, "export")
-	lookup := func(args ...string) *exec.Cmd {
-		return exec.Command(program, append([]string{"lookup", s.local, "--index", filepath.Join(scratch, "index")}, args...)...)
+	program, scratch := c.program(t), c.scratch(t, "export")
+	lake := filepath.Join(c.work, fmt.Sprintf("logs-%dx%d", c.files, c.rows)) // which the lookup suite shares
+	check(t, os.MkdirAll(lake, 0o777))
+	for n := range c.files {
+		path := filepath.Join(lake, partName(n, "parquet"))
+		if _, err := os.Stat(path); err != nil {
+			writeFile(t, path, func(w io.Writer) error { return writeParquetLogs(w, n, c.rows) })
+		}
 	}
-	check(t, exec.Command(program, "create", s.local, "--index", filepath.Join(scratch, "index")).Run())
+	lookup := func(args ...string) *exec.Cmd {
+		return exec.Command(program, append([]string{"lookup", lake, "--index", filepath.Join(scratch, "index")}, args...)...)
+	}
+	check(t, exec.Command(program, "create", lake, "--index", filepath.Join(scratch, "index")).Run())
+	written := filepath.Join(scratch, "rows.jsonl")
 	toFile := func(cmd *exec.Cmd) *exec.Cmd {
-		out, err := os.Create(filepath.Join(scratch, "rows.jsonl"))
+		out, err := os.Create(written)
 		check(t, err)
 		t.Cleanup(func() { out.Close() })
 		cmd.Stdout = out
 		return cmd
 	}
 	if c.duckdb != "" {
-		const script = `import duckdb, sys, time
-began = time.time()
-duckdb.execute("COPY (FROM read_parquet($1) WHERE status = 404) TO '/dev/stdout' (FORMAT json)", [sys.argv[1]])
-print(time.time() - began, file=sys.stderr)`
-		var peer []time.Duration // without the start of Python
-		var clocks []*strings.Builder
-		own := inTurn(t, c.builds, func() *exec.Cmd { return toFile(lookup("--where", "status = 404")) }, func() *exec.Cmd {
-			cmd := toFile(exec.Command(c.duckdb, "-c", script, filepath.Join(s.local, "*.parquet")))
-			clocks = append(clocks, new(strings.Builder))
-			cmd.Stderr = clocks[len(clocks)-1]
-			return cmd
-		})[0].wall
-		for _, clock := range clocks {
-			took, err := time.ParseDuration(strings.TrimSpace(clock.String()) + "s")
-			check(t, err)
-			peer = append(peer, took)
+		copied := filepath.Join(scratch, "copied.jsonl")
+		var own, peer []timing
+		for range c.builds {
+			own = append(own, inTurn(t, 1, func() *exec.Cmd { return toFile(lookup("--where", "status = 404")) })...)
+			peer = append(peer, copyWithDuckDB(t, c.duckdb, lake, copied))
 		}
-		theirs := median(peer, func(d time.Duration) time.Duration { return d })
-		c.printf("2%% of the rows as JSON lines take %.2f s, %.2f times the speed of DuckDB's %.2f s\n", own.Seconds(), theirs.Seconds()/own.Seconds(), theirs.Seconds())
-		atMost(t, "time over DuckDB's", own.Seconds()/theirs.Seconds(), 1)
+		rows := countLines(t, written)
+		if want := countLines(t, copied); rows != want || rows == 0 {
+			t.Errorf("chunkdex wrote %d rows, and DuckDB %d", rows, want)
+		}
+		ours, theirs := medianTiming(own), medianTiming(peer)
+		c.printf("%d rows as JSON lines take %.2f s, %.2f times the speed of DuckDB's %.2f s; in CPU time %.2f s and %.2f s\n",
+			rows, ours.wall.Seconds(), theirs.wall.Seconds()/ours.wall.Seconds(), theirs.wall.Seconds(), ours.cpu.Seconds(), theirs.cpu.Seconds())
+		atMost(t, "time over DuckDB's", ours.wall.Seconds()/theirs.wall.Seconds(), 1)
 	}
 	half := time.Date(2026, 1, 1, (c.files+1)/2, 0, 0, 0, time.UTC).Format(time.RFC3339)
 	began := time.Now()
 	peak := runWatched(t, toFile(lookup("--until", half, "--order-by", "latency_ms:desc")))
 	fmt.Fprintf(c.out, "ordering %d rows takes %.0f s, and peaks at %v\n", (c.files+1)/2*c.rows, time.Since(began).Seconds(), peak)
 	atMost(t, "peak memory in MiB", int(peak), 512)
+}
+
+// copyWithDuckDB writes the matching rows to a file. Its timing leaves out the start of Python.
+func copyWithDuckDB(t *testing.T, python, lake, to string) (took timing) {
+	const script = `import duckdb, sys, time
+duckdb.execute("SET enable_progress_bar = false")
+wall, cpu = time.perf_counter_ns(), time.process_time_ns()
+duckdb.execute("COPY (FROM read_parquet($1) WHERE status = 404) TO '%s' (FORMAT json)" % sys.argv[2].replace("'", "''"), [sys.argv[1]])
+print(time.perf_counter_ns() - wall, time.process_time_ns() - cpu)`
+	cmd := exec.Command(python, "-c", script, filepath.Join(lake, "*.parquet"), to)
+	cmd.Stderr = os.Stderr
+	printed, err := cmd.Output()
+	check(t, err)
+	_, err = fmt.Sscan(string(printed), &took.wall, &took.cpu)
+	check(t, err)
+	return took
+}
+
+func countLines(t *testing.T, path string) int {
+	content, err := os.ReadFile(path)
+	check(t, err)
+	return bytes.Count(content, []byte("\n"))
 }
