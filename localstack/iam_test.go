@@ -96,6 +96,7 @@ func (d *deployment) uploadLargeSegments(h holder) {
 	defer store.Close()
 	segment := make([]byte, 17<<20)
 	check(t, store.Put(t.Context(), "large", segment))
+	check(t, store.Delete(t.Context(), "large")) // as a writer among others removes their notes
 	h.Intercept(func(r *http.Request) int {
 		if triggertest.Operation(r) == "UploadPart" {
 			return http.StatusForbidden

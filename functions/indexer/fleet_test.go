@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -159,7 +162,7 @@ func TestManyWriters(t *testing.T) {
 // BenchmarkFleet has each writer upload files of 1,000 ids and then take their events, as fast as it
 // can. Run it with -benchtime 1x.
 func BenchmarkFleet(b *testing.B) {
-	for _, c := range []struct{ writers, batch, files int }{{1, 1, 64}, {16, 1, 512}, {64, 1, 512}, {16, 10, 1280}} {
+	for _, c := range []struct{ writers, batch, files int }{{1, 1, 64}, {16, 1, 512}, {64, 1, 512}, {16, 10, 1280}, {64, 10, 1920}} {
 		b.Run(fmt.Sprintf("writers=%d/batch=%d", c.writers, c.batch), func(b *testing.B) {
 			f := startFleet(b, c.writers, delay)
 			far := storetest.Delay(f.store.Endpoint, delay)
@@ -178,7 +181,7 @@ func BenchmarkFleet(b *testing.B) {
 				defer mu.Unlock()
 				lags = append(lags, time.Since(uploaded))
 			}
-			files := 0
+			files, cpuBefore := 0, cpuTime()
 			for b.Loop() {
 				f.each(c.files/c.batch, func(writer *lambdaInstance, job int) {
 					first := files + job*c.batch
@@ -196,6 +199,7 @@ func BenchmarkFleet(b *testing.B) {
 			slices.Sort(lags)
 			calls := f.recorder.Take()
 			b.ReportMetric(float64(files)/b.Elapsed().Seconds(), "files/s")
+			b.ReportMetric((cpuTime()-cpuBefore).Seconds()*1000/float64(files), "cpu-ms/file")
 			b.ReportMetric(lags[len(lags)/2].Seconds(), "found-p50-s")
 			b.ReportMetric(lags[len(lags)*95/100].Seconds(), "found-p95-s")
 			b.ReportMetric(float64(lostCommits(calls))/float64(files), "lost/file")
@@ -233,4 +237,21 @@ func reportCalls(b *testing.B, calls []triggertest.Call, n int, per string) {
 	for class, count := range counts {
 		b.ReportMetric(float64(count)/float64(n), class+"/"+per)
 	}
+}
+
+// cpuTime sums this process's with its children's, which are MinIO and the writers. It is 0 except on Linux.
+func cpuTime() (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	self := strconv.Itoa(os.Getpid())
+	paths, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is sound
+	for _, path := range paths {
+		stat, _ := os.ReadFile(path) // the process may have ended
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) > 12 && (fields[1] == self || path == "/proc/"+self+"/stat") {
+			user, _ := strconv.Atoi(fields[11])
+			system, _ := strconv.Atoi(fields[12])
+			total += time.Duration(user+system) * tick
+		}
+	}
+	return total
 }
