@@ -92,12 +92,15 @@ func (h *Hasher) Append(dst []uint64, b *value.Batch) []uint64 {
 func (h *Hasher) addEveryColumn(b *value.Batch) {
 	for _, record := range b.Records {
 		// Without escapes, a record's bytes have the tokens of its values, and only its names besides.
-		if !hasEscapes(record.Bytes()) {
-			h.addFoldedTokens(record.Bytes())
-			continue
-		}
-		for _, member := range record.Members {
-			h.add(member)
+		switch text := record.Bytes(); {
+		case hasEscapes(text):
+			for _, member := range record.Members {
+				h.add(member)
+			}
+		case h.foldASCII(text):
+			h.addTokens(h.folded)
+		default:
+			h.addFoldedTokens(text)
 		}
 	}
 	for i := range b.Columns {
@@ -248,19 +251,35 @@ func (h *Hasher) addTokens(text []byte) {
 	}
 }
 
+// These have the lowest and the highest bit of each of a word's bytes.
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
+// between sets the highest bit of each of a word's bytes that is from low to high, which are ASCII.
+func between(word, low, high uint64) uint64 {
+	ascii := word &^ tops // adding 0x80 - n to such a byte sets its highest bit if it is at least n
+	return (ascii + (0x80-low)*ones) &^ (ascii + (0x7f-high)*ones) &^ word & tops
+}
+
+// foldASCII puts text in h.folded in lower case, eight bytes at a time, and reports whether it is all ASCII.
+func (h *Hasher) foldASCII(text []byte) bool {
+	padded := append(append(h.folded[:0], text...), make([]byte, 7)...)
+	var seen uint64
+	for rest := padded; len(rest) >= 8; rest = rest[8:] {
+		word := binary.LittleEndian.Uint64(rest)
+		binary.LittleEndian.PutUint64(rest, word|between(word, 'A', 'Z')>>2)
+		seen |= word
+	}
+	h.folded = padded[:len(text)]
+	return seen&tops == 0
+}
+
 // runBits returns a bit for each of up to 64 bytes, set if it is an ASCII letter or digit.
 // It looks at eight at a time, so that finding runs mispredicts no branch at their ends.
 func runBits(text []byte) (runs uint64) {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	at := 0
 	for ; at+8 <= len(text); at += 8 {
 		word := binary.LittleEndian.Uint64(text[at:])
-		// Adding 0x80 - n to seven bits sets the eighth if they are at least n.
-		low := word &^ tops
-		lower := low | 0x20*ones
-		digits := (low + (0x80-'0')*ones) &^ (low + (0x80-'9'-1)*ones)
-		letters := (lower + (0x80-'a')*ones) &^ (lower + (0x80-'z'-1)*ones)
-		marks := (digits | letters) &^ word & tops
+		marks := between(word, '0', '9') | between(word|0x20*ones, 'a', 'z')
 		runs |= marks >> 7 * 0x0102040810204080 >> 56 << at // the product gathers the marks in its top byte
 	}
 	for ; at < len(text); at++ {

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/chunkdex/chunkdex/internal/value"
 )
 
 func TestTokensAreTheRunsThatAPlainWalkFinds(t *testing.T) {
@@ -30,6 +32,18 @@ func TestTokensAreTheRunsThatAPlainWalkFinds(t *testing.T) {
 	for b := range 256 {
 		if got := runBits(slices.Repeat([]byte{byte(b)}, 8)); (got == 0xff) != inRun[b] || got != 0 && got != 0xff {
 			t.Errorf("byte %#x gives %08b", b, got)
+		}
+	}
+}
+
+func TestASCIIIsFoldedAsAnyTextIs(t *testing.T) {
+	var h Hasher
+	for b := range 256 {
+		for before := range 17 {
+			text := append(slices.Repeat([]byte("Z"), before), byte(b))
+			if ascii := h.foldASCII(text); ascii != (b < 0x80) || ascii && !slices.Equal(h.folded, value.AppendCaseFold(nil, text)) {
+				t.Fatalf("%q gives %q and %v", text, h.folded, ascii)
+			}
 		}
 	}
 }
