@@ -94,9 +94,22 @@ func (dict *dictionary) takeUsed() (pieces []piece) {
 			last.data.Length = p.data.End() - last.data.Offset
 		}
 		if pieces = joined; len(pieces) <= maxPieces {
-			return pieces
+			return dict.roundedUp(pieces)
 		}
 	}
+}
+
+// roundedUp returns the whole dictionary for pieces that are nearly all of it. Chunks of
+// random ids then have the same piece, and reading several of them decodes it only once.
+func (dict *dictionary) roundedUp(pieces []piece) []piece {
+	var entries int64
+	for _, p := range pieces {
+		entries += p.count
+	}
+	if len(dict.pieces) == 1 && entries < dict.pieces[0].count && entries >= dict.pieces[0].count-dict.pieces[0].count/64 {
+		return dict.pieces
+	}
+	return pieces
 }
 
 // codedStrings decodes a column that has a dictionary.
