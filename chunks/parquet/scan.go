@@ -41,9 +41,13 @@ func (p parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Opti
 		return err
 	}
 	chosen := schema.choose(columns)
+	sizes, err := measurePages(ctx, f, foot.groups, chosen, p.limits)
+	if err != nil {
+		return err
+	}
 	var mostBytes int64
 	for _, group := range foot.groups {
-		mostBytes = max(mostBytes, sumOverLeaves(chosen, group.workingBytes))
+		mostBytes = max(mostBytes, sumOverLeaves(chosen, sizes.workingBytes(group)))
 	}
 	giveBack, err := syncx.ReserveMemory(ctx, mostBytes)
 	if err != nil {
@@ -61,7 +65,7 @@ func (p parquetFormat) Scan(ctx context.Context, f chunks.File, opts chunks.Opti
 		return s.run(ctx, foot.groups, chosen, sink)
 	}
 	for _, group := range foot.groups {
-		if err := s.runInPasses(ctx, group, chosen, p.limits, sink); err != nil {
+		if err := s.runInPasses(ctx, group, chosen, planPasses(chosen, sizes.workingBytes(group), p.limits), sink); err != nil {
 			return err
 		}
 		s.nextRow += group.rows
@@ -96,17 +100,6 @@ func (s scan) run(ctx context.Context, groups []rowGroup, columns []column, sink
 		}
 	}
 	return nil
-}
-
-// usualPage is the size that writers aim at, for a page and for a dictionary.
-const usualPage = 1 << 20
-
-// workingBytes guesses what a scan holds at most of a leaf: a page as it
-// is stored, and a page and a dictionary decompressed.
-func (g rowGroup) workingBytes(leaf int) int64 {
-	const overhead = 16 << 10
-	c := g.columns[leaf]
-	return min(c.Length, usualPage) + min(max(c.size, c.Length), 2*usualPage) + overhead
 }
 
 func sameCodec(a, b columnChunk) bool { return a.codec == b.codec }

@@ -73,9 +73,8 @@ func (s *shape) within(pass int, planned *passes.Column) *shape {
 	return &own
 }
 
-// runInPasses is run for one row group, in as many passes as it needs.
-func (s scan) runInPasses(ctx context.Context, group rowGroup, columns []column, limits passes.Limits, sink chunks.Sink) error {
-	plan := planPasses(columns, group.workingBytes, limits)
+// runInPasses is run for one row group, by a plan that may be nil.
+func (s scan) runInPasses(ctx context.Context, group rowGroup, columns []column, plan *passes.Plan, sink chunks.Sink) error {
 	if plan == nil {
 		return s.run(ctx, []rowGroup{group}, columns, sink)
 	}
@@ -106,8 +105,8 @@ func (s scan) runInPasses(ctx context.Context, group rowGroup, columns []column,
 func (t target) workingBytes(leaf int) int64 {
 	const usualRatio, overhead = 4, 2 << 10
 	s := t.everySpan[leaf]
-	decompressed := min(usualRatio*s.pages.Length, usualPage) + min(usualRatio*s.dictionary.Length, max(usualPage, s.dictionary.Length))
-	return s.pages.Length + s.dictionary.Length + decompressed + overhead
+	held := func(stored int64) int64 { return stored + max(stored, min(usualRatio*stored, usualPage)) }
+	return held(s.pages.Length) + held(s.dictionary.Length) + overhead
 }
 
 // readWithin is read, in passes if need be. Only a trip's first chunk can be large.

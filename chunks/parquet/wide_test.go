@@ -75,3 +75,25 @@ func TestFaultsInOnePass(t *testing.T) {
 		})
 	}
 }
+
+func TestLongPagesCountAtTheirSize(t *testing.T) {
+	const rows = usualPage // of four bytes each
+	long := pages{dataPage(rows, "", "", make([]byte, 4*rows))}
+	short := slices.Repeat(pages{dataPage(rows/4, "", "", make([]byte, rows))}, 4)
+	built := newFile(scalar(required, format.Int32, "x"), scalar(required, format.Int32, "y")).rows(rows, long, short)
+	file := chunktest.NewFile(built.bytes())
+	foot, err := readFooter(t.Context(), file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema, _ := newSchema(foot.elements)
+	before := file.Trips()
+	if _, err := measurePages(t.Context(), file, foot.groups, schema.columns, passes.Limits{}); err != nil || file.Trips() != before {
+		t.Errorf("a group that fits took %d trips: %v", file.Trips()-before, err)
+	}
+	sizes, err := measurePages(t.Context(), file, foot.groups, schema.columns, leafByLeaf.limits)
+	guess := sizes.workingBytes(foot.groups[0])
+	if err != nil || guess(0)/usualPage != 8 || guess(1)/usualPage != 3 {
+		t.Errorf("the columns take %d and %d bytes, not 8 and 3 MiB: %v", guess(0), guess(1), err)
+	}
+}
