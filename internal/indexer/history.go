@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -81,6 +82,13 @@ func (e *Expiry) thin(ctx context.Context, d *dataset.Dataset, m *manifest.Manif
 	}
 	var after *manifest.Manifest
 	for version, err := range d.Log.History(ctx, m, whole, e.oldest) {
+		if errors.Is(err, invindex.ErrMissing) {
+			// If another vacuum has taken it, a commit from m will be lost, and this is decided again.
+			if latest, _ := d.Log.Latest(ctx); latest != nil && latest.Oldest > m.Oldest {
+				e.checkpoints = nil
+				return nil
+			}
+		}
 		if err != nil {
 			return err
 		}

@@ -51,6 +51,11 @@ func openJob(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, plan
 	j := &job{Job: plan, d: d, progress: &pipeline{d: d}}
 	var err error
 	if j.base, err = d.Log.At(ctx, m, plan.Base()); err != nil {
+		if errors.Is(err, invindex.ErrMissing) {
+			if latest, _ := d.Log.Latest(ctx); latest != nil && latest.Job(plan.ID) == nil {
+				err = manifest.ErrFenced // a vacuum has ended the job
+			}
+		}
 		return j, err
 	}
 	for _, id := range plan.Inputs {

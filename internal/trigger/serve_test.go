@@ -174,7 +174,7 @@ func TestBodiesShareALimit(t *testing.T) {
 			go func() { <-finish; _ = sender.Close() }()
 			reply := httptest.NewRecorder()
 			body := io.MultiReader(strings.NewReader(events.Encode("b", "a")), strings.NewReader(padding), rest)
-			go hook.ServeHTTP(reply, httptest.NewRequest("POST", "/events", body))
+			go hook.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/events", body))
 			synctest.Wait()
 			return reply
 		}
