@@ -18,7 +18,7 @@ const lineBytesAtOnce = 64 << 10
 // jsonLines gives what Rows would for a query with no order, counts or matches, as lines of JSON.
 // They are spelt by the goroutines that read the files, straight from the batches.
 func (r *Result) jsonLines() iter.Seq2[[]byte, error] {
-	return stream(syncx.WithTurns(r.ctx, 2*runtime.GOMAXPROCS(0)), r.query.Limit, func(ctx context.Context, send func([][]byte) error) error {
+	return stream(syncx.WithTurns(r.ctx, runtime.GOMAXPROCS(0)+1), r.query.Limit, func(ctx context.Context, send func([][]byte) error) error {
 		return r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
 			return x.Rows(ctx, func() query.Visitor {
 				return (&linePrinter{projection: newProjection(r.columns()), send: send}).print
@@ -69,15 +69,19 @@ func (p *linePrinter) flush() error {
 
 // rowsOf returns what appends a row of a batch as JSON.
 func (p *linePrinter) rowsOf(b *value.Batch) func(dst []byte, row int) []byte {
-	names, cell := p.names, p.bind(b)
+	names := p.names
+	var appendCell func(dst []byte, row, column int) []byte
 	switch {
 	case names != nil:
+		cell := p.bind(b)
+		appendCell = func(dst []byte, row, column int) []byte { return cell(row, column).AppendJSON(dst) }
 	case b.Records != nil && len(b.Columns) == 0:
 		return func(dst []byte, row int) []byte { return b.Records[row].AppendJSON(dst) }
 	case b.Records != nil:
 		return func(dst []byte, row int) []byte { return b.Row(row).AppendJSON(dst) }
 	default:
-		names, cell = make([]string, len(b.Columns)), func(row, column int) value.Value { return b.Columns[column].At(row) }
+		appendCell = func(dst []byte, row, column int) []byte { return b.Columns[column].AppendJSON(dst, row) }
+		names = make([]string, len(b.Columns))
 		for i := range b.Columns {
 			names[i] = b.Columns[i].Name
 		}
@@ -88,7 +92,7 @@ func (p *linePrinter) rowsOf(b *value.Batch) func(dst []byte, row int) []byte {
 	return func(dst []byte, row int) []byte {
 		dst = append(dst, '{')
 		for column, label := range p.labels {
-			dst = cell(row, column).AppendJSON(append(dst, label...))
+			dst = appendCell(append(dst, label...), row, column)
 		}
 		return append(dst, '}')
 	}

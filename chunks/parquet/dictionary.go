@@ -63,6 +63,12 @@ func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
 
 func (d *dictionary) loadNumbers(decoder *valueDecoder, n int, scratch *store) error {
 	d.ints, d.floats = d.ints[:0], d.floats[:0]
+	if column := decoder.column; column.physical == format.Int64 && !column.scalar.Unsigned { // these need no converting
+		own := store{ints: d.ints}
+		err := decoder.read(&own, n)
+		d.ints, d.entries.Ints = own.ints, own.ints
+		return err
+	}
 	const step = 256 // the scratch stays with each column, however many there are
 	for left := n; left > 0; left -= step {
 		if err := decoder.read(scratch, min(left, step)); err != nil {

@@ -99,6 +99,21 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	return append(v.AppendText(append(dst, '"')), '"')
 }
 
+// AppendJSON is At(row).AppendJSON, and makes no Value of text or an integer.
+func (c *Vector) AppendJSON(dst []byte, row int) []byte {
+	switch kind := c.Type.Kind; {
+	case c.Nulls != nil && c.Nulls[row]:
+		return append(dst, "null"...)
+	case c.Dict != nil:
+		return c.Dict.AppendJSON(dst, int(c.Codes[row]))
+	case len(c.Offsets) > 0 && (kind == Text || kind == Cell):
+		return AppendQuoted(dst, c.Data[c.Offsets[row]:c.Offsets[row+1]])
+	case len(c.Ints) > 0 && kind == Int:
+		return strconv.AppendInt(dst, c.Ints[row], 10)
+	}
+	return c.At(row).AppendJSON(dst)
+}
+
 func closeContainer(dst []byte, bracket byte) []byte {
 	if dst[len(dst)-1] == ',' {
 		dst = dst[:len(dst)-1]
