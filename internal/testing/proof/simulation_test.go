@@ -261,10 +261,12 @@ func (p *process) countPath(op faulty.Op) {
 		p.counts["piece of a job"]++
 	case op.Kind == faulty.Create && claimName.MatchString(op.Name):
 		p.counts["part of a shared merge"]++
-	case op.Kind == faulty.Read && strings.HasSuffix(p.name, "reader") && strings.HasSuffix(op.Name, ".segment"):
+	case op.Kind == faulty.Read && strings.HasSuffix(p.name, "reader") && strings.HasPrefix(op.Name, indexFolder+"segments/"):
 		for _, segment := range must(newestManifest(p.lake)).Segments {
-			if slices.Contains(segment.Objects()[1:], strings.TrimPrefix(op.Name, indexFolder)) {
-				p.counts["read of a supplement"]++
+			for _, section := range segment.Sections {
+				if section.Supplement != nil && strings.Contains(op.Name, section.Supplement.ID) {
+					p.counts["read of a supplement"]++
+				}
 			}
 		}
 	}
