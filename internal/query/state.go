@@ -215,7 +215,9 @@ func (e *Engine) snapshot(ctx context.Context, f Freshness) (*dataset.Snapshot, 
 		_, err = e.ChooseSource(ctx, m, "")
 	}
 	if err == nil {
-		err = e.CheckPlace(ctx, m)
+		if err = e.CheckPlace(ctx, m); e.SnapshotExpired(ctx, m, err) {
+			err = dataset.ErrStartOver
+		}
 	}
 	if err == nil && f.At != 0 {
 		m, err = e.Log.At(ctx, m, f.At)

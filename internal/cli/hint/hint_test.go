@@ -73,7 +73,7 @@ func TestOnlyTheCommandLineNamesFlagsAndCommands(t *testing.T) {
 		text := stringOf(node)
 		switch {
 		case exempt.MatchString(at.Filename) || !flagOrCommand.MatchString(text):
-		case strings.Contains(text, "`aws "): // another program's
+		case strings.Contains(text, "`aws "), strings.Contains(text, "`xz "): // another program's
 		case text == source.NotSelected: // a released JSON key
 			sawException = true
 		default:

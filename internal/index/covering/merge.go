@@ -25,19 +25,24 @@ func (kind) Merge(ctx context.Context, def *manifest.Index, w *invindex.Writer, 
 	var shapes shapeTable
 	cursors := make([]syncx.Cursor[record], len(inputs))
 	encoder := newEncoder(d)
+	sections := make([]*Section, len(inputs))
 	opening, openCtx := errgroup.WithContext(ctx)
 	for i, input := range inputs {
-		opening.Go(func() error {
-			section, err := Open(openCtx, input.Reader, def.Number, d)
-			if err != nil {
-				return err
-			}
-			s := newSource(input, section, &shapes, min(mergeBytes/int64(len(inputs)), stripeBytes))
-			cursors[i] = func() (record, bool, error) { return s.next(ctx, encoder) }
-			return s.fill(openCtx)
+		opening.Go(func() (err error) {
+			sections[i], err = Open(openCtx, input.Reader, def.Number, d)
+			return err
 		})
 	}
 	if err := opening.Wait(); err != nil {
+		return err
+	}
+	filling, fillCtx := errgroup.WithContext(ctx)
+	for i, input := range inputs { // in order, so that every process numbers the shapes alike
+		s := newSource(input, sections[i], &shapes, min(mergeBytes/int64(len(inputs)), stripeBytes))
+		cursors[i] = func() (record, bool, error) { return s.next(ctx, encoder) }
+		filling.Go(func() error { return s.fill(fillCtx) })
+	}
+	if err := filling.Wait(); err != nil {
 		return err
 	}
 	section := &Section{Definition: d, index: def.Number, opaqueText: hasOpaqueText(inputs[0].Reader)}

@@ -160,11 +160,11 @@ func (r Rule) Probes(leaf *predicate.Leaf, traits Traits, seed uint64) (probes P
 	_, caseBlind := leaf.EqualsFolded()
 	key := probesKey{r, caseBlind || search != nil && search.IgnoreCase, seed}
 	var ok bool
-	switch {
-	case r == Keys || r == FoldedKeys:
+	switch r {
+	case Keys, FoldedKeys:
 		probes.Hashes, ok = keyProbes(leaf, r, traits, seed)
 		whyNot = "the column holds values that could equal the literal in another spelling, such as 007 for 7"
-	case r == Substrings:
+	case Substrings:
 		if search != nil {
 			probes, ok = search.Values.textProbes(key)
 		} else {

@@ -50,10 +50,10 @@ func (c Column) AppendKey(dst []byte, v value.Value) ([]byte, error) {
 	textual, own := cell.Textual(v.Kind()), order.Of(v)
 	var buf [64]byte
 	if own.Numeric() || textual {
-		switch n, r := cell.Number(v); {
-		case r == cell.Ambiguous:
+		switch n, r := cell.Number(v); r {
+		case cell.Ambiguous:
 			return dst, predicate.Ambiguity(c.Name, v)
-		case r == cell.Yes:
+		case cell.Yes:
 			if t, ok := cell.UnixTime(n); ok && c.IsTime {
 				return c.AppendKey(dst, t)
 			}
