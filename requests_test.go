@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/cryptotest"
 	"testing/synctest"
 	"time"
 
@@ -41,6 +42,7 @@ func (l *testLake) wantTraffic(what string, ds *chunkdex.Dataset, q chunkdex.Que
 }
 
 func TestRequestsOfALookup(t *testing.T) {
+	cryptotest.SetGlobalRandom(t, 1) // with some seeds of its hashes, a Bloom filter lets the absent id through
 	synctest.Test(t, func(t *testing.T) {
 		l := newTestLake(t, nil)
 		ids := fillWithRequests(l, 40, 2000)
