@@ -102,9 +102,10 @@ func isArchived(o types.Object) bool {
 }
 
 // isWebPage reports whether a reply is HTML without S3's request id, as a proxy's page is.
+// An empty reply is no page, though some stand-ins for S3 label it as HTML.
 func isWebPage(result middleware.Metadata) bool {
 	reply, ok := awsmiddleware.GetRawResponse(result).(*smithyhttp.Response)
-	return ok && strings.HasPrefix(reply.Header.Get("Content-Type"), "text/html") && reply.Header.Get("X-Amz-Request-Id") == ""
+	return ok && reply.ContentLength != 0 && strings.HasPrefix(reply.Header.Get("Content-Type"), "text/html") && reply.Header.Get("X-Amz-Request-Id") == ""
 }
 
 func (b *s3Backend) stat(ctx context.Context, key string) (Object, error) {

@@ -105,6 +105,20 @@ func TestPageWithAnETagIsNotTheObject(t *testing.T) {
 	wantError(t, err, ErrForeignReply)
 }
 
+func TestOnlyAReplyWithContentIsAPage(t *testing.T) {
+	for body, want := range map[string]error{"": nil, "<html>Sign in</html>": ErrForeignReply} {
+		s := behind(t, "s3://lake", func(w http.ResponseWriter, _ *http.Request) bool {
+			w.Header().Set("Content-Type", "text/html")
+			w.Header().Set("ETag", `"1"`)
+			fmt.Fprint(w, body)
+			return true
+		})
+		if err := s.Put(t.Context(), "b", []byte("b")); !errors.Is(err, want) {
+			t.Errorf("a write that was answered with %q gave %v", body, err)
+		}
+	}
+}
+
 func TestListingShowsArchives(t *testing.T) {
 	bucket := storetest.NewBucket().Serve(t)
 	want := map[string]bool{}
