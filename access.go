@@ -16,6 +16,9 @@ func init() {
 		}
 		return row.(Row).value
 	}
+	sdkaccess.PendingKeys = func(ctx context.Context, ds any, bucket, folder string) ([]string, error) {
+		return ds.(*Dataset).pendingKeys(ctx, bucket, folder)
+	}
 	sdkaccess.Describe = func(ctx context.Context, ds any, maxScan int64) (sdkaccess.Outline, error) {
 		return ds.(*Dataset).outline(ctx, maxScan)
 	}

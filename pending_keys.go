@@ -8,11 +8,11 @@ import (
 	"github.com/chunkdex/chunkdex/internal/source"
 )
 
-// PendingKeys returns the keys of the files in one folder of a bucket that are
+// pendingKeys returns the keys of the files in one folder of a bucket that are
 // new, changed or gone. It is for an event that names a folder and not its files,
 // as when Data Lake Storage renames one. folder is a key that ends in a slash.
 // Only that folder is listed, and nothing is if it can hold none of the dataset.
-func (ds *Dataset) PendingKeys(ctx context.Context, bucket, folder string) ([]string, error) {
+func (ds *Dataset) pendingKeys(ctx context.Context, bucket, folder string) ([]string, error) {
 	own, prefix := ds.Bucket()
 	var only source.Globs
 	if _, inside := ds.FileName(bucket, folder+"file"); inside && folder != prefix {

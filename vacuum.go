@@ -70,7 +70,7 @@ func planVacuum(ctx context.Context, d *dataset.Dataset, parent *manifest.Manife
 		return nil, nil, err
 	}
 	for _, index := range parent.Indexes {
-		if index.Deleted != 0 && index.Deleted <= next.Oldest && next.Checkpoint(index.Deleted-1) == nil {
+		if index.Deleted != 0 && index.Deleted <= next.Oldest && next.Thinned.Find(index.Deleted-1) == nil {
 			retired, next.Retired = append(retired, index.Name), append(next.Retired, index.Name)
 			removeIndex(next, index.Number)
 		}

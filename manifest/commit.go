@@ -44,12 +44,6 @@ func (m *Manifest) Admits(base int64) bool { return base >= m.Fence }
 
 // Commit makes next, which came from parent.Next, the newest version.
 func (l *Log) Commit(ctx context.Context, parent, next *Manifest) error {
-	return l.CommitThen(ctx, parent, next, func() {})
-}
-
-// CommitThen is Commit, and calls then as soon as next is committed, before the
-// optional copy is written. It is for work that other writers wait for.
-func (l *Log) CommitThen(ctx context.Context, parent, next *Manifest, then func()) error {
 	if needs := feature.Unknown(parent.ToWrite); len(needs) > 0 {
 		return fmt.Errorf("%w: writing it takes %s", ErrTooNew, strings.Join(needs, ", "))
 	}
@@ -74,7 +68,6 @@ func (l *Log) CommitThen(ctx context.Context, parent, next *Manifest, then func(
 		return err
 	}
 	l.hold(held{}, held{manifest: next, size: int64(len(data))})
-	then()
 	// Readers do without the copy, and GCS and R2 take only one write a second to a name.
 	_ = l.objects.TryPut(ctx, copyName, data)
 	return nil

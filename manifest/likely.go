@@ -4,17 +4,12 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
-const (
-	// mostProbes is how far the copy is followed before a listing is the quicker way.
-	mostProbes = 4
-	// crowdedFor is how long a writer that has met others expects to meet them again.
-	crowdedFor = 10 * time.Second
-)
+// mostProbes is how far the copy is followed before a listing is the quicker way.
+const mostProbes = 4
 
 // Likely returns what is almost always the newest version, and saves Latest's listing, which
 // costs as much as a dozen reads. It reads the copy, and the manifests after it until one is absent.
@@ -56,18 +51,4 @@ func (l *Log) Likely(ctx context.Context) (*Manifest, error) {
 func (l *Log) Copy(ctx context.Context) *Manifest {
 	h, _ := l.read(ctx, copyName) // the caller has another way
 	return h.manifest
-}
-
-// MetOthers records that other writers are at work.
-func (l *Log) MetOthers() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.metOthers = time.Now()
-}
-
-// Crowded reports whether MetOthers was called lately, so that a commit would likely be lost.
-func (l *Log) Crowded() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return time.Since(l.metOthers) < crowdedFor
 }

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -49,9 +48,8 @@ func VersionOf(name string) int64 {
 type Log struct {
 	objects *blobstore.Store
 
-	mu        sync.Mutex
-	last      held
-	metOthers time.Time
+	mu   sync.Mutex
+	last held
 }
 
 // held is a manifest with what a listing says of its object, by which it is
@@ -189,7 +187,7 @@ func (l *Log) parse(name string, data []byte, err error) (held, error) {
 
 // At returns a version that has not expired as of latest.
 func (l *Log) At(ctx context.Context, latest *Manifest, version int64) (*Manifest, error) {
-	if checkpoint := latest.Checkpoint(version); checkpoint != nil {
+	if checkpoint := latest.Thinned.Find(version); checkpoint != nil {
 		return l.readCheckpoint(ctx, checkpoint)
 	}
 	if version < latest.Oldest || version > latest.Version {

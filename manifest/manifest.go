@@ -16,6 +16,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/wire/lenient"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 )
 
@@ -45,15 +46,15 @@ type Manifest struct {
 	Segments []invindex.Segment `json:"segments"` // oldest first
 	Ranges   []NameRange        `json:"ranges"`
 	Recent   Recent             `json:"recent,omitzero"`
-	Listed   Listing            `json:"listed,omitzero"`
+	Listed   upkeep.Listing     `json:"listed,omitzero"`
 	// Resume marks the range of names at which the last refresh ran out of time.
-	Resume uint32 `json:"resume,omitempty"`
-	Jobs   []Job  `json:"jobs,omitempty"`
+	Resume uint32      `json:"resume,omitempty"`
+	Jobs   upkeep.Jobs `json:"jobs,omitempty"`
 
 	// Versions below Oldest have expired, and their manifests may be gone.
 	Oldest int64 `json:"oldest"`
 	// Thinned names the versions below Oldest that are kept all the same.
-	Thinned Thinned `json:"thinned,omitzero"`
+	Thinned upkeep.Thinned `json:"thinned,omitzero"`
 	// No commit may bring in a new object whose base version is below Fence.
 	Fence int64 `json:"fence"`
 	// Lag is the most that an object's base has ever been below the version that brought it in.
@@ -61,14 +62,6 @@ type Manifest struct {
 
 	revived *Manifest // the earlier version whose objects a draft brings back
 	unknown lenient.Members
-}
-
-// A Listing describes the last refresh that listed and took in the whole folder. It holds no name.
-type Listing struct {
-	Version int64     `json:"version"` // that the refresh began with
-	Began   time.Time `json:"began"`   // by the writer's clock; only ever shown
-	// Loaded is the newest time of modification among the files of the last bulk load.
-	Loaded time.Time `json:"loaded,omitzero"`
 }
 
 // Settings apply to the whole dataset.

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 )
 
 // A NameRange sums up the recorded files from one name up to the next range's.
@@ -59,7 +60,7 @@ type Recent struct {
 	// Notes holds eight bytes of hash for each note that was taken in whole.
 	Notes []byte `json:"notes,omitempty"`
 
-	Activity Activity `json:"activity,omitzero"`
+	Activity upkeep.Activity `json:"activity,omitzero"`
 }
 
 type span struct {

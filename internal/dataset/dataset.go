@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"gocloud.dev/blob"
 
@@ -33,6 +34,8 @@ type Dataset struct {
 	Logger      *slog.Logger
 	Concurrency int   // files read at once
 	TempBytes   int64 // the largest merge; 0 is no limit
+	// MetWriters is when this process last found other writers at work. It holds nil until then.
+	MetWriters *atomic.Pointer[time.Time]
 
 	indexPrefix string // where the index lies within the data, if inside is set
 	inside      bool
@@ -93,7 +96,7 @@ func (d *Dataset) Close() error { return errors.Join(d.Index.Close(), d.Data.Clo
 func (d *Dataset) WithIndex(index *blobstore.Store) *Dataset {
 	other := *d
 	other.Index, other.Log, other.Cache = index, manifest.NewLog(index), cache.New(d.Cache.Limit())
-	other.Segments = invindex.NewStore(index, other.Cache)
+	other.Segments, other.MetWriters = invindex.NewStore(index, other.Cache), new(atomic.Pointer[time.Time])
 	other.anywhere, other.accepted = d.anywhere || index != d.Index, new(atomic.Pointer[string])
 	other.indexPrefix, other.inside = index.Within(d.Data)
 	return &other

@@ -21,7 +21,7 @@ const (
 // RecentSpans returns the names that a listing of the active folders takes. It
 // returns nil if that is all of them, or the active folders are not known.
 func (d *Dataset) RecentSpans(m *manifest.Manifest) []layout.Span {
-	active, known := m.ActiveSpans()
+	active, known := m.Recent.Activity.Spans()
 	if !known || len(active) == 0 || m.Live().Files < listingPage {
 		return nil
 	}

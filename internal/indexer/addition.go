@@ -17,6 +17,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/index"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -39,8 +40,8 @@ func addable(s *dataset.Snapshot, segment *invindex.Segment, only int) (numbers 
 }
 
 // planAddition divides a segment's files into scans of about so many bytes. The job has no ID yet.
-func planAddition(ctx context.Context, r *invindex.Reader, adds []int, pieceBytes int64) (manifest.Job, error) {
-	job := manifest.Job{Inputs: []string{r.ID}, Adds: adds, Scans: []uint32{0}, PieceBytes: pieceBytes}
+func planAddition(ctx context.Context, r *invindex.Reader, adds []int, pieceBytes int64) (upkeep.Job, error) {
+	job := upkeep.Job{Inputs: []string{r.ID}, Adds: adds, Scans: []uint32{0}, PieceBytes: pieceBytes}
 	total := r.Live().Bytes + r.Live().Files*fileOverhead
 	if total <= pieceBytes {
 		return job, nil
@@ -83,30 +84,30 @@ func columnsOf(defs []*manifest.Index) chunks.Columns {
 }
 
 // supplement writes the sections that m's segment host lacks, for its live chunks in [from, until).
-func (p *pipeline) supplement(ctx context.Context, m *manifest.Manifest, host *invindex.Segment, adds []int, from, until uint32) (receipt invindex.Receipt, err error) {
+func (p *pipeline) supplement(ctx context.Context, m *manifest.Manifest, host *invindex.Segment, adds []int, from, until uint32) (done receipt, err error) {
 	var defs []*manifest.Index
 	for _, number := range adds {
 		defs = append(defs, m.Index(number))
 	}
 	builders, err := newBuilders(m, defs)
 	if err != nil {
-		return receipt, err
+		return done, err
 	}
 	defer closeAll(builders)
 	r := p.d.Segments.Open(host)
 	wanted, err := r.LiveChunks(ctx)
 	if err != nil {
-		return receipt, err
+		return done, err
 	}
 	wanted.RemoveRange(0, uint64(from))
 	wanted.RemoveRange(uint64(until), math.MaxUint32)
 	unread, err := p.readChunks(ctx, p.d.At(m), r, wanted, columnsOf(defs), builders)
 	if err != nil {
-		return receipt, err
+		return done, err
 	}
 	renumber := sameNumbers(host.Counts.Chunks)
 	for _, file := range unread {
-		receipt.Unread = append(receipt.Unread, file.FirstChunk)
+		done.Unread = append(done.Unread, file.FirstChunk)
 		for chunk := range file.Chunks {
 			renumber[file.FirstChunk+chunk] = invindex.Dropped
 		}
@@ -115,11 +116,11 @@ func (p *pipeline) supplement(ctx context.Context, m *manifest.Manifest, host *i
 	defer w.Close()
 	for _, builder := range builders {
 		if err := builder.Write(ctx, w, renumber); err != nil {
-			return receipt, err
+			return done, err
 		}
 	}
-	receipt.Segment, err = w.Finish(ctx)
-	return receipt, err
+	done.Segment, err = w.Finish(ctx)
+	return done, err
 }
 
 // readChunks gives builders the rows of some whole files of a segment, and returns the files that it could not read.

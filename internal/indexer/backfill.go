@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -32,7 +33,7 @@ func (r *refresh) backfill(ctx context.Context) (leftOver bool, err error) {
 	r.result.Rows += max(was.Rows-is.Rows, 0)
 	return slices.ContainsFunc(after.Segments, func(segment invindex.Segment) bool {
 		at := before.Segment(segment.ID)
-		return r.lacks(after, &segment) && !after.Busy(segment.ID) && (!segment.Unread || at < 0 || !before.Segments[at].Unread)
+		return r.lacks(after, &segment) && !after.Jobs.Use(segment.ID) && (!segment.Unread || at < 0 || !before.Segments[at].Unread)
 	}), err
 }
 
@@ -55,10 +56,10 @@ func (r *refresh) addSections(ctx context.Context, s *dataset.Snapshot, p *pipel
 	lacking := r.lackingIn(s)
 	r.totalFiles.Store(p.scannedFiles.Load() + lacking.Files)
 	r.totalBytes.Store(p.scannedBytes.Load() + lacking.Bytes)
-	var small, large []manifest.Job
+	var small, large []upkeep.Job
 	for _, host := range s.Readers {
 		adds := addable(s, host.Segment, r.opts.Index)
-		if adds == nil || s.Busy(host.ID) {
+		if adds == nil || s.Jobs.Use(host.ID) {
 			continue
 		}
 		size := pieceBytes(ctx, r.d, host.Live().Bytes)
@@ -110,7 +111,7 @@ func (r *refresh) addSections(ctx context.Context, s *dataset.Snapshot, p *pipel
 }
 
 // addAtOnce does plans of one scan each without a job, and commits about once a minute.
-func (r *refresh) addAtOnce(ctx context.Context, s *dataset.Snapshot, p *pipeline, plans []manifest.Job) error {
+func (r *refresh) addAtOnce(ctx context.Context, s *dataset.Snapshot, p *pipeline, plans []upkeep.Job) error {
 	var ready []*addition
 	committed := time.Now()
 	commit := func() error {

@@ -3,6 +3,7 @@ package indexer
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -29,7 +30,7 @@ func staged(d *dataset.Dataset) *dataset.Dataset {
 // submit returns a version, and whether it covers the change's files.
 func (s *pendingCommit) submit(ctx context.Context, base int64) (m *manifest.Manifest, covered bool, err error) {
 	defer s.d.Segments.Discard()
-	if !s.d.Log.Crowded() {
+	if !s.crowded() {
 		if m, covered, err = s.commitAlone(ctx); !errors.Is(err, manifest.ErrConflict) {
 			return m, covered, err
 		}
@@ -39,6 +40,13 @@ func (s *pendingCommit) submit(ctx context.Context, base int64) (m *manifest.Man
 	}
 	m, err = s.awaitCommit(ctx)
 	return m, err == nil && m.Recent.Took(s.note), err
+}
+
+// crowded reports whether other writers were met so lately that a commit would likely be lost.
+func (s *pendingCommit) crowded() bool {
+	const crowdedFor = 10 * time.Second
+	met := s.d.MetWriters.Load()
+	return met != nil && time.Since(*met) < crowdedFor
 }
 
 func (s *pendingCommit) commitAlone(ctx context.Context) (*manifest.Manifest, bool, error) {
@@ -65,7 +73,7 @@ func (s *pendingCommit) commit(ctx context.Context, parent, next *manifest.Manif
 	}
 	if errors.Is(err, manifest.ErrConflict) {
 		s.lost++
-		s.d.Log.MetOthers()
+		s.d.MetWriters.Store(new(time.Now()))
 	} else if err == nil {
 		s.led = next
 	}

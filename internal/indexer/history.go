@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -33,12 +34,12 @@ type Expiry struct {
 	decidedFrom *manifest.Manifest
 	cutoff      time.Time
 	oldest      int64
-	checkpoints []manifest.Checkpoint
+	checkpoints []upkeep.Checkpoint
 }
 
 // Apply expires versions in next, a child of parent, and raises its fence.
 func (e *Expiry) Apply(ctx context.Context, d *dataset.Dataset, parent, next *manifest.Manifest) error {
-	next.Oldest, next.Thinned = next.Version, manifest.Thinned{}
+	next.Oldest, next.Thinned = next.Version, upkeep.Thinned{}
 	if e.Grace > 0 {
 		if e.decidedFrom == nil || e.decidedFrom.Seed != parent.Seed || e.decidedFrom.Oldest != parent.Oldest {
 			if err := e.decide(ctx, d, parent); err != nil {
@@ -46,11 +47,11 @@ func (e *Expiry) Apply(ctx context.Context, d *dataset.Dataset, parent, next *ma
 			}
 		}
 		next.Oldest = e.oldest
-		kept := slices.DeleteFunc(slices.Concat(parent.Thinned.Kept, e.checkpoints), func(c manifest.Checkpoint) bool {
+		kept := slices.DeleteFunc(slices.Concat(parent.Thinned.Kept, e.checkpoints), func(c upkeep.Checkpoint) bool {
 			oddDay := c.Until.Unix()/int64(day.Seconds())%2 == 1
 			return !c.Until.After(e.cutoff) || e.Thin && !c.Change && oddDay && time.Since(c.Until) > dailyHistory
 		})
-		next.Thinned = manifest.Thinned{Oldest: next.Oldest, Kept: kept}
+		next.Thinned = upkeep.Thinned{Oldest: next.Oldest, Kept: kept}
 	}
 	next.Fence = max(next.Fence, next.Oldest)
 	return nil
@@ -93,7 +94,7 @@ func (e *Expiry) thin(ctx context.Context, d *dataset.Dataset, m *manifest.Manif
 			return err
 		}
 		if after != nil && (changes(version, after) || !version.Time.Truncate(day).Equal(after.Time.Truncate(day))) {
-			e.checkpoints = append(e.checkpoints, manifest.Checkpoint{
+			e.checkpoints = append(e.checkpoints, upkeep.Checkpoint{
 				Version: version.Version, Commit: version.Commit, Until: after.Time, Change: changes(version, after),
 			})
 		}

@@ -49,7 +49,7 @@ func (s *pendingCommit) awaitCommit(ctx context.Context) (*manifest.Manifest, er
 			return nil, err
 		}
 		if len(notes) > 1 {
-			s.d.Log.MetOthers()
+			s.d.MetWriters.Store(new(time.Now()))
 		}
 		position := slices.Index(notes, s.note)
 		if position < 0 {

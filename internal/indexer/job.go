@@ -13,6 +13,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/wire"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -22,21 +23,21 @@ const smallKeys = 64
 
 var errNoRoom = errors.New("the piece is too large for the temporary files")
 
-// A job is one process's hold on a manifest.Job. Each piece stores its objects and then
+// A job is one process's hold on a upkeep.Job. Each piece stores its objects and then
 // a receipt, so a piece is done or not, whoever dies. The pieces, by number, are:
 //
 //   - for an addition, the scans, each of which writes a supplement for some of the files;
 //   - the main object of the merge, which for an addition is of those supplements;
 //   - each part of each large key section.
 type job struct {
-	manifest.Job
+	upkeep.Job
 	d        *dataset.Dataset
 	base     *manifest.Manifest
 	inputs   []*invindex.Segment // as base has them
 	progress *pipeline           // counts the scans, and stops them
 
-	scanned    []invindex.Receipt // once all are done
-	renumbered []invindex.Input   // the merge's inputs, once they are known
+	scanned    []receipt        // once all are done
+	renumbered []invindex.Input // the merge's inputs, once they are known
 }
 
 type piece struct {
@@ -47,12 +48,12 @@ type piece struct {
 }
 
 // openJob takes a job of version m.
-func openJob(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, plan manifest.Job) (*job, error) {
+func openJob(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, plan upkeep.Job) (*job, error) {
 	j := &job{Job: plan, d: d, progress: &pipeline{d: d}}
 	var err error
 	if j.base, err = d.Log.At(ctx, m, plan.Base()); err != nil {
 		if errors.Is(err, invindex.ErrMissing) {
-			if latest, _ := d.Log.Latest(ctx); latest != nil && latest.Job(plan.ID) == nil {
+			if latest, _ := d.Log.Latest(ctx); latest != nil && latest.Jobs.Find(plan.ID) == nil {
 				err = manifest.ErrFenced // a vacuum has ended the job
 			}
 		}
@@ -97,7 +98,7 @@ func (j *job) mergePieces() (pieces []piece, withMain []int) {
 		pieces[0].bytes += indivisibleBytes(s)
 	}
 	for _, index := range slices.Sorted(maps.Keys(sources[0].Sections)) {
-		parts, size := invindex.KeyParts(sources, index, j.PieceBytes)
+		parts, size := keyParts(sources, index, j.PieceBytes)
 		if parts == 0 || size < j.PieceBytes/smallKeys {
 			withMain = append(withMain, index)
 			continue
@@ -111,7 +112,7 @@ func (j *job) mergePieces() (pieces []piece, withMain []int) {
 
 // remaining returns the pieces that can be done now. There are none once the job can be committed.
 func (j *job) remaining(ctx context.Context) (pieces []piece, err error) {
-	done, err := j.d.Segments.PiecesDone(ctx, j.ID)
+	done, err := j.piecesDone(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -131,13 +132,13 @@ func (j *job) remaining(ctx context.Context) (pieces []piece, err error) {
 	return slices.DeleteFunc(pieces, isDone), nil
 }
 
-func (j *job) receipts(ctx context.Context, pieces []piece) ([]invindex.Receipt, error) {
-	receipts := make([]invindex.Receipt, len(pieces))
+func (j *job) receipts(ctx context.Context, pieces []piece) ([]receipt, error) {
+	receipts := make([]receipt, len(pieces))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(j.d.Concurrency)
 	for i, p := range pieces {
 		g.Go(func() (err error) {
-			receipts[i], err = j.d.Segments.ReadReceipt(ctx, j.ID, p.number)
+			receipts[i], err = j.readReceipt(ctx, p.number)
 			return err
 		})
 	}
@@ -149,7 +150,7 @@ func (j *job) receipts(ctx context.Context, pieces []piece) ([]invindex.Receipt,
 
 // do does one piece. It returns errNoRoom or errOutOfTime if that is beyond this process.
 func (j *job) do(ctx context.Context, p piece) (err error) {
-	var receipt invindex.Receipt
+	var done receipt
 	switch {
 	case p.bytes > bytesInTime(ctx):
 		return errOutOfTime
@@ -160,14 +161,14 @@ func (j *job) do(ctx context.Context, p piece) (err error) {
 		if p.number+1 < len(j.Scans) {
 			end = j.Scans[p.number+1]
 		}
-		receipt, err = j.progress.supplement(ctx, j.base, j.inputs[0], j.Adds, j.Scans[p.number], end)
+		done, err = j.progress.supplement(ctx, j.base, j.inputs[0], j.Adds, j.Scans[p.number], end)
 	default:
-		receipt.Segment, err = j.merge(ctx, p)
+		done.Segment, err = j.merge(ctx, p)
 	}
 	if err != nil {
 		return err
 	}
-	return j.d.Segments.LeaveReceipt(ctx, j.ID, p.number, receipt)
+	return j.leaveReceipt(ctx, p.number, done)
 }
 
 func (j *job) merge(ctx context.Context, p piece) (_ invindex.Segment, err error) {
@@ -237,7 +238,7 @@ func (j *job) work(ctx context.Context) (*manifest.Manifest, error) {
 			at := order % uint64(len(pieces))
 			p := pieces[at]
 			pieces = slices.Delete(pieces, int(at), int(at)+1)
-			if _, err = j.d.Segments.ReadReceipt(ctx, j.ID, p.number); errors.Is(err, invindex.ErrMissing) {
+			if _, err = j.readReceipt(ctx, p.number); errors.Is(err, invindex.ErrMissing) {
 				err = j.do(ctx, p)
 			}
 			if err != nil && !errors.Is(err, errNoRoom) && (!errors.Is(err, errOutOfTime) || bytesInTime(ctx) <= 0 || p.bytes == 0) {
@@ -265,7 +266,7 @@ func (j *job) assemble(ctx context.Context) (invindex.Segment, error) {
 		for _, receipt := range receipts[at:][:pieces[at].parts] {
 			parts = append(parts, receipt.Segment)
 		}
-		if err := segment.JoinParts(pieces[at].index, parts); err != nil {
+		if err := joinParts(&segment, pieces[at].index, parts); err != nil {
 			return invindex.Segment{}, err
 		}
 	}
@@ -298,11 +299,11 @@ func (j *job) commit(ctx context.Context) (*manifest.Manifest, error) {
 // end commits a version without the job, unless another process has.
 func (j *job) end(ctx context.Context, operation string, change func(next *manifest.Manifest) error) (*manifest.Manifest, error) {
 	return Update(ctx, j.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
-		if parent.Job(j.ID) == nil {
+		if parent.Jobs.Find(j.ID) == nil {
 			return nil, nil
 		}
 		next := parent.Next(operation)
-		next.Jobs = slices.DeleteFunc(next.Jobs, func(other manifest.Job) bool { return other.ID == j.ID })
+		next.Jobs = slices.DeleteFunc(next.Jobs, func(other upkeep.Job) bool { return other.ID == j.ID })
 		return next, change(next)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex/internal/dataset"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -43,12 +44,12 @@ func pieceBytes(ctx context.Context, d *dataset.Dataset, total int64) int64 {
 }
 
 // leftToOthers reports whether a job's pieces have just been given out, and this process has a deadline to mind.
-func leftToOthers(ctx context.Context, j manifest.Job) bool {
+func leftToOthers(ctx context.Context, j upkeep.Job) bool {
 	_, hurried := ctx.Deadline()
 	return hurried && time.Since(j.Shared).Abs() < othersTurn
 }
 
-func isMerge(j manifest.Job) bool { return len(j.Adds) == 0 }
+func isMerge(j upkeep.Job) bool { return len(j.Adds) == 0 }
 
 // planMerge adds a job to a draft, and reports whether the policy found any.
 func planMerge(ctx context.Context, d *dataset.Dataset, next *manifest.Manifest, policy Policy) bool {
@@ -57,7 +58,7 @@ func planMerge(ctx context.Context, d *dataset.Dataset, next *manifest.Manifest,
 	if segments == nil {
 		return false
 	}
-	job := manifest.Job{ID: invindex.NewID(next.Version - 1)}
+	job := upkeep.Job{ID: invindex.NewID(next.Version - 1)}
 	var total int64
 	for _, s := range segments {
 		job.Inputs, total = append(job.Inputs, s.ID), total+liveBytes(s)
@@ -71,9 +72,9 @@ func planMerge(ctx context.Context, d *dataset.Dataset, next *manifest.Manifest,
 // are due. It returns the names of all jobs' pieces that can be done now.
 func Plan(ctx context.Context, d *dataset.Dataset) ([]string, error) {
 	return dataset.WithLatest(ctx, d, func(s *dataset.Snapshot) (names []string, err error) {
-		var additions []manifest.Job
+		var additions []upkeep.Job
 		for _, r := range s.Readers {
-			if adds := addable(s, r.Segment, 0); adds != nil && !s.Busy(r.ID) {
+			if adds := addable(s, r.Segment, 0); adds != nil && !s.Jobs.Use(r.ID) {
 				job, err := planAddition(ctx, r, adds, pieceBytes(ctx, d, r.Live().Bytes))
 				if err != nil {
 					return nil, err
@@ -103,11 +104,11 @@ func Plan(ctx context.Context, d *dataset.Dataset) ([]string, error) {
 }
 
 // commitPlans commits those of the additions whose segments are free. If the jobs are to be shared, it also plans the large merges.
-func commitPlans(ctx context.Context, d *dataset.Dataset, additions []manifest.Job, shared bool) (*manifest.Manifest, error) {
+func commitPlans(ctx context.Context, d *dataset.Dataset, additions []upkeep.Job, shared bool) (*manifest.Manifest, error) {
 	return Update(ctx, d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 		next := parent.Next("plan")
 		for _, job := range additions {
-			if host := job.Inputs[0]; next.Segment(host) >= 0 && !next.Busy(host) {
+			if host := job.Inputs[0]; next.Segment(host) >= 0 && !next.Jobs.Use(host) {
 				job.ID = invindex.NewID(parent.Version)
 				next.Jobs = append(next.Jobs, job)
 			}
@@ -139,7 +140,7 @@ func DoPiece(ctx context.Context, d *dataset.Dataset, name string, later bool) e
 		number = math.MaxInt // which no job has
 	}
 	err = d.Restarting(ctx, nil, func(s *dataset.Snapshot) error {
-		plan := s.Job(id)
+		plan := s.Jobs.Find(id)
 		if plan == nil {
 			return nil
 		}

@@ -78,7 +78,7 @@ func (p Policy) families(m *manifest.Manifest) (groups [][]*invindex.Segment) {
 	positions := map[string]int{}
 	for i := range m.Segments {
 		s := &m.Segments[i]
-		if !canMerge(m, s) || m.Busy(s.ID) && p != Erasing {
+		if !canMerge(m, s) || m.Jobs.Use(s.ID) && p != Erasing {
 			continue
 		}
 		key := fmt.Sprint(s.Reading, s.Rules, s.Unread, slices.Sorted(maps.Keys(s.Sections)))

@@ -64,7 +64,7 @@ type balancer struct {
 }
 
 func (b *balancer) follow(m *manifest.Manifest) {
-	spans, _ := m.ActiveSpans()
+	spans, _ := m.Recent.Activity.Spans()
 	for _, span := range spans {
 		b.edges = append(b.edges, span.From)
 		if span.Until != "" {

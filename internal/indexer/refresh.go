@@ -287,7 +287,7 @@ func (r *refresh) tasks(ctx context.Context, s *dataset.Snapshot, budget time.Du
 
 // rescans reports whether a segment's unchanged files are to be scanned again.
 func (r *refresh) rescans(s *dataset.Snapshot, segment *invindex.Segment) bool {
-	if s.Busy(segment.ID) {
+	if s.Jobs.Use(segment.ID) {
 		return false
 	}
 	return r.lacks(s, segment) && (r.oneByOne || addable(s, segment, r.opts.Index) == nil)

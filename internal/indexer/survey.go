@@ -9,6 +9,7 @@ import (
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/source/folder/layout"
 	"github.com/chunkdex/chunkdex/internal/source/sources"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/invindex"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -46,7 +47,7 @@ func (s *survey) listed(files []blobstore.Object, unrecorded int) {
 
 // commit records the survey. It is for a refresh that has listed the whole folder, and committed all that it found.
 func (s *survey) commit(ctx context.Context, d *dataset.Dataset) error {
-	listing := manifest.Listing{Version: s.base.Version, Began: s.began, Loaded: s.base.Listed.Loaded}
+	listing := upkeep.Listing{Version: s.base.Version, Began: s.began, Loaded: s.base.Listed.Loaded}
 	if unwatched := s.base.Listed.Version == 0 && len(s.base.Recent.Activity.Folders) == 0; unwatched || s.unrecorded > bulkLoad {
 		listing.Loaded = s.folders.Newest().UTC()
 	}
@@ -65,17 +66,18 @@ func (s *survey) commit(ctx context.Context, d *dataset.Dataset) error {
 }
 
 // next returns the version that records the survey, or nil if none is needed or possible.
-func (s *survey) next(parent *manifest.Manifest, listing manifest.Listing, active []string) *manifest.Manifest {
+func (s *survey) next(parent *manifest.Manifest, listing upkeep.Listing, active []string) *manifest.Manifest {
 	if parent.Seed != s.base.Seed || parent.Live().Files < onePage && len(parent.Recent.Activity.Folders) <= staleFolders {
 		return nil
 	}
 	next := parent.Next("refresh")
 	next.Detail = "listed in full"
-	if !next.Survey(listing, active) {
+	if parent.Listed.Version > listing.Version || !next.Recent.Activity.Survey(listing, active) {
 		return nil
 	}
-	before, known := parent.ActiveSpans()
-	after, _ := next.ActiveSpans()
+	next.Listed = listing
+	before, known := parent.Recent.Activity.Spans()
+	after, _ := next.Recent.Activity.Spans()
 	if known && slices.Equal(before, after) && s.began.Sub(parent.Listed.Began).Abs() < resurveyAfter {
 		return nil
 	}
@@ -85,7 +87,7 @@ func (s *survey) next(parent *manifest.Manifest, listing manifest.Listing, activ
 // announce marks the folders of the files that events have told of. A refresh's own files are left to its survey.
 func (t *draft) announce(names []string) {
 	if t.next.Operation != "refresh" && t.next.Source == sources.Folder {
-		t.next.Announce(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return t.records[name].Version == "" }))
+		t.next.Recent.Activity.Announce(t.next.Version, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return t.records[name].Version == "" }))
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 // RowValue returns the record of a chunkdex.Row, with the columns of its origin if they are asked for.
 var RowValue func(row any, origin bool) value.Value
 
+// PendingKeys returns the keys of the files that are new, changed or gone in one folder of a *chunkdex.Dataset's bucket.
+var PendingKeys func(ctx context.Context, dataset any, bucket, folder string) ([]string, error)
+
 // Describe outlines a *chunkdex.Dataset, which needs no index. To find the time
 // column it reads at most maxScan bytes of the files that are not indexed.
 var Describe func(ctx context.Context, dataset any, maxScan int64) (Outline, error)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/sdkaccess"
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
@@ -49,7 +50,7 @@ func (h *Handler) indexWithFolders(ctx context.Context, messages []events.Messag
 			var keys []string
 			err := h.ensure(ctx)
 			if err == nil {
-				keys, err = h.ds.PendingKeys(ctx, folder.Bucket, folder.Key)
+				keys, err = sdkaccess.PendingKeys(ctx, h.ds, folder.Bucket, folder.Key)
 			}
 			if err != nil {
 				h.ensured.Store(false) // The index may have been removed.

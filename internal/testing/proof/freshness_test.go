@@ -15,6 +15,7 @@ import (
 
 	"github.com/chunkdex/chunkdex"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
+	"github.com/chunkdex/chunkdex/internal/wire/upkeep"
 	"github.com/chunkdex/chunkdex/manifest"
 )
 
@@ -22,7 +23,7 @@ import (
 func (l *lake) asEarlierRelease() {
 	must(manifest.NewLog(indexStore(l)).Update(l.Context(), func(parent *manifest.Manifest) (*manifest.Manifest, error) {
 		next := parent.Next("ingest")
-		next.Recent.Activity = manifest.Activity{}
+		next.Recent.Activity = upkeep.Activity{}
 		return next, nil
 	}))
 }

@@ -1,12 +1,12 @@
-package manifest
+// Package upkeep holds the parts of a manifest that look after the index, and that no program
+// needs: the folders being written, the work that is shared out, and thinned history.
+package upkeep
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/zeebo/xxh3"
+	"time"
 
 	"github.com/chunkdex/chunkdex/internal/source/folder/layout"
 )
@@ -17,7 +17,7 @@ const maxActive = 4096
 // Activity names the folders that are being written. Events add to it, and only
 // a refresh that has listed everything takes from it.
 //
-// It lies within Recent, which a purge or a rollback empties, and of which earlier
+// It lies within the manifest's Recent, which a purge or a rollback empties, and of which earlier
 // releases drop what they do not know. Without it, every folder counts as active.
 type Activity struct {
 	// Since is the version from which every commit has kept this up.
@@ -35,54 +35,45 @@ type ActiveFolder struct {
 	Version int64  `json:"version,omitempty"` // of the last event in it; 0 if a refresh found it
 }
 
-func (m *Manifest) scope() uint32 {
-	return uint32(xxh3.HashString(fmt.Sprintf("%q %q %q", m.Source, m.Settings.Only, m.Settings.Skip)))
+// A Listing describes the last refresh that listed and took in the whole folder. It holds no name.
+type Listing struct {
+	Version int64     `json:"version"` // that the refresh began with
+	Began   time.Time `json:"began"`   // by the writer's clock; only ever shown
+	// Loaded is the newest time of modification among the files of the last bulk load.
+	Loaded time.Time `json:"loaded,omitzero"`
 }
 
-// nextActivity returns the Activity that the version after m starts with.
-func (m *Manifest) nextActivity() Activity {
-	switch activity := m.Recent.Activity; {
-	case m.Version == 0:
-		return Activity{}
-	case activity.Since > 0 && activity.Scope == m.scope():
-		return activity
-	}
-	return Activity{Since: m.Version + 1, Scope: m.scope()}
-}
-
-// ActiveSpans returns the names at which files may be arriving, unless that is not known.
-func (m *Manifest) ActiveSpans() (spans []layout.Span, known bool) {
-	activity := m.Recent.Activity
-	if !activity.Surveyed || activity.Scope != m.scope() {
+// Spans returns the names at which files may be arriving, unless that is not known.
+func (a *Activity) Spans() (spans []layout.Span, known bool) {
+	if !a.Surveyed {
 		return nil, false
 	}
-	for _, folder := range activity.Folders {
+	for _, folder := range a.Folders {
 		spans = append(spans, layout.Reach(folder.Name)...)
 	}
 	return layout.Union(spans), true
 }
 
-// Announce records, in a draft, that events told of these files.
-func (m *Manifest) Announce(names []string) {
-	folders := slices.Clone(m.Recent.Activity.Folders)
+// Announce records, in the draft of a version, that events told of these files.
+func (a *Activity) Announce(version int64, names []string) {
+	folders := slices.Clone(a.Folders)
 	for _, name := range names {
-		folders = append(folders, ActiveFolder{layout.Active(name), m.Version})
+		folders = append(folders, ActiveFolder{layout.Active(name), version})
 	}
-	m.Recent.Activity.Folders = tidyFolders(folders)
+	a.Folders = tidyFolders(folders)
 }
 
 // Survey records, in a draft, the active folders that a full listing found. It
 // keeps those of the events since the listing began, and reports false if it cannot know them all.
-func (m *Manifest) Survey(listing Listing, active []string) bool {
-	activity := &m.Recent.Activity
-	if activity.Since == 0 || activity.Since > listing.Version+1 || activity.Scope != m.scope() || m.Listed.Version > listing.Version {
+func (a *Activity) Survey(listing Listing, active []string) bool {
+	if a.Since == 0 || a.Since > listing.Version+1 {
 		return false
 	}
-	folders := slices.DeleteFunc(slices.Clone(activity.Folders), func(f ActiveFolder) bool { return f.Version <= listing.Version })
+	folders := slices.DeleteFunc(slices.Clone(a.Folders), func(f ActiveFolder) bool { return f.Version <= listing.Version })
 	for _, name := range active {
 		folders = append(folders, ActiveFolder{Name: name})
 	}
-	m.Listed, activity.Surveyed, activity.Folders = listing, true, tidyFolders(folders)
+	a.Surveyed, a.Folders = true, tidyFolders(folders)
 	return true
 }
 
