@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -149,7 +150,7 @@ func (s *Store) readPiece(ctx context.Context, name, version string, sp *span, p
 	if sp.end() > d.size {
 		return errPastEnd(sp.end(), d.size)
 	}
-	sp.allocate.Do(func() { sp.data = make([]byte, sp.Length) })
+	sp.allocate.Do(func() { sp.data = buffers.Make(ctx, int(sp.Length)) })
 	return d.fill(sp.data[piece.Offset-sp.Offset:][:piece.Length])
 }
 

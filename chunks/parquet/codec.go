@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -15,47 +14,16 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 )
 
 const (
-	// slack is spare capacity, which lets decoders move whole words at a buffer's end.
-	slack = 64
 	// A page's declared size is allocated at once only if it is small or within
 	// a ratio that Snappy and LZ4 cannot pass. Otherwise the data must prove it.
 	plausibleBytes = 4 << 20
 	plausibleRatio = 256
 )
-
-// buffers has four sizes for each power of two, up to 16 MiB.
-var buffers [4 * 25]sync.Pool
-
-// sizeClass rounds n up to a size that is pooled.
-func sizeClass(n int) (class, size int) {
-	shift := bits.Len(uint(max(n, 256)-1)) - 3
-	steps := (max(n, 256)-1)>>shift + 1 // from 5 to 8
-	return 4*(shift+2) + steps - 1, steps << shift
-}
-
-func getBuffer(n int) *[]byte {
-	class, size := sizeClass(n + slack)
-	if class >= len(buffers) {
-		size = n + slack
-	} else if b, ok := buffers[class].Get().(*[]byte); ok {
-		*b = (*b)[:n]
-		return b
-	}
-	b := make([]byte, n, size)
-	return &b
-}
-
-func putBuffer(b *[]byte) {
-	if b == nil {
-		return
-	}
-	if class, size := sizeClass(cap(*b)); class < len(buffers) && size == cap(*b) {
-		buffers[class].Put(b)
-	}
-}
 
 var (
 	zstdDecoders   sync.Pool
@@ -64,7 +32,7 @@ var (
 	errWrongLength = errors.New("it does not decompress to the size in its header")
 )
 
-// decompress returns exactly size bytes, in a buffer for putBuffer.
+// decompress returns exactly size bytes, in a buffer for buffers.Put.
 func decompress(codec format.CompressionCodec, src []byte, size int) (*[]byte, error) {
 	plausible := size <= plausibleBytes || size/plausibleRatio <= len(src)
 	switch codec {
@@ -91,7 +59,7 @@ func decompress(codec format.CompressionCodec, src []byte, size int) (*[]byte, e
 		if !plausible {
 			return nil, errWrongLength
 		}
-		out := getBuffer(size)
+		out := buffers.Get(size)
 		return out, decompressBlock(codec, *out, src)
 	case format.LZO:
 		return nil, errors.New("LZO compression is not supported; rewrite the file with another codec")
@@ -115,7 +83,7 @@ func decompressZstd(src []byte, size int, plausible bool) (out *[]byte, err erro
 		return readExactly(d, size)
 	}
 	defer zstdDecoders.Put(d)
-	out = getBuffer(size)
+	out = buffers.Get(size)
 	if *out, err = d.DecodeAll(src, (*out)[:0]); err == nil && len(*out) != size {
 		err = errWrongLength
 	}
@@ -124,7 +92,7 @@ func decompressZstd(src []byte, size int, plausible bool) (out *[]byte, err erro
 
 // readExactly reads a stream of the given size, growing its buffer only as the bytes arrive.
 func readExactly(r io.Reader, size int) (*[]byte, error) {
-	out := getBuffer(min(size, plausibleBytes))
+	out := buffers.Get(min(size, plausibleBytes))
 	for filled := 0; ; {
 		if _, err := io.ReadFull(r, (*out)[filled:]); err != nil {
 			return nil, err
@@ -132,9 +100,9 @@ func readExactly(r io.Reader, size int) (*[]byte, error) {
 		if filled = len(*out); filled == size {
 			break
 		}
-		larger := getBuffer(min(size, 4*filled))
+		larger := buffers.Get(min(size, 4*filled))
 		copy(*larger, *out)
-		putBuffer(out)
+		buffers.Put(out)
 		out = larger
 	}
 	// Reaching the end is what checks the stream's own checksum.

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/parquet-go/bitpack"
+
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 )
 
 var errShort = errors.New("it has fewer values than its header says")
@@ -107,10 +109,10 @@ func unpackBits[T int32 | int64](dst []T, src []byte, width int) []byte {
 	if cap(src) >= size+bitpack.PaddingInt64 {
 		bitpack.Unpack(dst, src, uint(width))
 	} else {
-		padded := getBuffer(size)
+		padded := buffers.Get(size)
 		copy(*padded, src)
 		bitpack.Unpack(dst, *padded, uint(width))
-		putBuffer(padded)
+		buffers.Put(padded)
 	}
 	return src[size:]
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
@@ -184,6 +185,6 @@ func (r *pageReader) unpack(p *page, stored []byte) (err error) {
 
 func (r *pageReader) release(p *page) {
 	r.held.Add(-p.held)
-	putBuffer(p.buffer)
+	buffers.Put(p.buffer)
 	*p = page{}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -100,7 +101,7 @@ func (parquetFormat) Ranges(c chunks.Chunk, columns chunks.Columns) ([]wire.Rang
 
 func (p parquetFormat) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, columns chunks.Columns, visit func(*value.Batch) error) error {
 	r := chunkReader{file: f, visit: visit, rows: new(rowReader)}
-	defer func() { r.rows.close() }()
+	defer r.close()
 	var trip []target
 	var previous target
 	var size int64
@@ -131,12 +132,21 @@ type chunkReader struct {
 
 	ranges []wire.Range
 	parts  [][]byte
+	// loan holds the parts. Those of earlier trips are left to the collector, since a leaf may still be on a page of theirs.
+	loan *buffers.Loan
+}
+
+func (r *chunkReader) close() {
+	if r.rows.close(); r.loan != nil {
+		r.loan.Return()
+	}
 }
 
 // read fetches chunks in one round trip, and delivers them.
 func (r *chunkReader) read(ctx context.Context, trip []target) (err error) {
 	if r.ranges, r.parts = rangesOf(trip...), nil; len(r.ranges) > 0 {
-		if r.parts, err = r.file.ReadRanges(ctx, r.ranges); err != nil {
+		r.loan = new(buffers.Loan)
+		if r.parts, err = r.file.ReadRanges(r.loan.Enter(ctx), r.ranges); err != nil {
 			return err
 		}
 	}
@@ -153,7 +163,7 @@ func (r *chunkReader) read(ctx context.Context, trip []target) (err error) {
 			r.rows.close()
 			r.layout, r.rows = t.layout, newRowReader(t.layout.schema, t.columns)
 		}
-		if err := r.seekAll(ctx, t.spans); err != nil {
+		if err := r.seekAll(ctx, t.spans, len(trip) == 1); err != nil {
 			return err
 		}
 		if _, _, err := r.rows.deliver(ctx, t.FirstRow, t.Rows, r.visit); err != nil {
@@ -169,13 +179,13 @@ func (r *chunkReader) stream(from, to int64) stream {
 	return streamOf(r.parts[i][from-r.ranges[i].Offset:to-r.ranges[i].Offset], from)
 }
 
-// seekAll decompresses the columns' first pages side by side, since that is
-// most of the time that reading one chunk takes.
-func (r *chunkReader) seekAll(ctx context.Context, spans []span) (err error) {
+// seekAll can decompress the columns' first pages side by side, since that is most of the time
+// that reading one chunk takes. A long read does better to use each page while its core has it cached.
+func (r *chunkReader) seekAll(ctx context.Context, spans []span, sideBySide bool) (err error) {
 	var large errgroup.Group
 	large.SetLimit(runtime.GOMAXPROCS(0))
 	for i, l := range r.rows.leaves {
-		if s := spans[i]; s.pages.Offset != l.page.at.Offset && s.pages.Length+s.dictionary.Length >= minAheadPage {
+		if s := spans[i]; sideBySide && s.pages.Offset != l.page.at.Offset && s.pages.Length+s.dictionary.Length >= minAheadPage {
 			large.Go(func() error { return r.seek(ctx, l, s) })
 		} else if err = r.seek(ctx, l, s); err != nil {
 			break

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -43,7 +44,7 @@ func isDictionary(e format.Encoding) bool {
 }
 
 func (d *valueDecoder) release() {
-	putBuffer(d.joined)
+	buffers.Put(d.joined)
 	*d = valueDecoder{shared: d.shared, previous: d.previous[:0]}
 }
 
@@ -98,7 +99,7 @@ func (d *valueDecoder) joinStreams() error {
 	if len(d.data)%width != 0 {
 		return errors.New("its byte streams differ in length")
 	}
-	d.joined = getBuffer(len(d.data))
+	d.joined = buffers.Get(len(d.data))
 	joined, n := *d.joined, len(d.data)/width
 	for stream := range width {
 		for i, b := range d.data[stream*n : (stream+1)*n] {

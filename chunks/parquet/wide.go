@@ -129,7 +129,7 @@ func (r *chunkReader) readWithin(ctx context.Context, trip []target, limits pass
 	}
 	readPass := func(pass int, visit func(*value.Batch) error) error {
 		own := chunkReader{file: r.file, visit: visit, rows: new(rowReader)}
-		defer func() { own.rows.close() }()
+		defer own.close()
 		columns, narrow := columnsIn(pass, plan, first.columns), make([]target, len(trip))
 		for i, t := range trip {
 			narrow[i] = t.only(columns)

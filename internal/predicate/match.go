@@ -182,9 +182,7 @@ func (m *matcher) applyFlat(column *value.Vector, keep []bool) {
 		m.applyDict(column, keep)
 	case len(column.Ints) > 0 && len(keys) <= maxEdges:
 		edges, flip := m.findEdges(column.Type, keys), order.SignFlip(column.Type)
-		for row, n := range column.Ints {
-			keep[row] = inside(edges, n^flip) && keep[row]
-		}
+		keepInside(edges, flip, column.Ints, keep)
 	case len(column.Floats) > 0 && len(keys) <= maxEdges:
 		edges := m.findEdges(column.Type, keys)
 		for row, f := range column.Floats {
@@ -269,6 +267,23 @@ func intRange(t *value.Type) (low, high int64) {
 		return math.MinInt64, math.MaxInt64
 	}
 	return -high, high
+}
+
+// keepInside has a loop of its own for one range, which is what = and BETWEEN give.
+func keepInside(edges []int64, flip int64, ints []int64, keep []bool) {
+	keep = keep[:len(ints)]
+	if len(edges) == 2 {
+		low, width := edges[0], uint64(edges[1]-edges[0])
+		for row, n := range ints {
+			if uint64((n^flip)-low) >= width {
+				keep[row] = false
+			}
+		}
+		return
+	}
+	for row, n := range ints {
+		keep[row] = inside(edges, n^flip) && keep[row]
+	}
 }
 
 func inside(edges []int64, n int64) (odd bool) {

@@ -46,6 +46,7 @@ type checker struct {
 	filter *predicate.Filter
 	match  Match
 
+	everyRow []bool // all true
 	among    []bool // the only rows to look at, if it is not nil
 	bucketer *covering.Bucketer
 	bucket   int
@@ -65,8 +66,18 @@ func (c *checker) check(file *datafile.File, b *value.Batch) (*Match, error) {
 	m := &c.match
 	m.File, m.Batch = file.Object, b
 	m.Keep = slices.Grow(m.Keep[:0], b.Rows)[:b.Rows]
-	for i := range m.Keep {
-		m.Keep[i] = (c.among == nil || c.among[i]) && !file.Deletes(b.FirstRow+int64(i))
+	for len(c.everyRow) < b.Rows {
+		c.everyRow = append(c.everyRow, true)
+	}
+	if c.among != nil {
+		copy(m.Keep, c.among)
+	} else {
+		copy(m.Keep, c.everyRow)
+	}
+	if file.Deleted != nil {
+		for i, keep := range m.Keep {
+			m.Keep[i] = keep && !file.Deletes(b.FirstRow+int64(i))
+		}
 	}
 	if c.bucketer != nil && !c.inBucket {
 		c.bucketer.Keep(b, c.bucket, m.Keep)

@@ -8,6 +8,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/blobstore"
 )
@@ -45,12 +48,22 @@ func (f Format) Check(options url.Values) error {
 
 // IsIn reports whether a folder has the log of such a table.
 func (f Format) IsIn(ctx context.Context, data *blobstore.Store) (bool, error) {
+	var found atomic.Bool
+	var listings errgroup.Group
 	for _, start := range f.Start {
-		for object, err := range data.List(ctx, blobstore.ListOptions{Prefix: start, Limit: 1000}) {
-			if err != nil || f.InLog(object.Name) {
-				return err == nil, err
+		listings.Go(func() error {
+			for object, err := range data.List(ctx, blobstore.ListOptions{Prefix: start, Limit: 1000}) {
+				if err != nil {
+					return err
+				}
+				if f.InLog(object.Name) {
+					found.Store(true)
+					break
+				}
 			}
-		}
+			return nil
+		})
 	}
-	return false, nil
+	err := listings.Wait()
+	return found.Load(), err
 }
