@@ -81,7 +81,7 @@ func GramProbes(pieces [][]byte, seed uint64) (hashes []uint64) {
 
 // A substringTable finds VALUEs anywhere in text.
 type substringTable struct {
-	few [][]byte // all the VALUEs, if one search for each is quickest
+	few []needle // all the VALUEs, if one search for each is quickest
 
 	values  table
 	width   int // of the starts by which the VALUEs are known
@@ -95,7 +95,7 @@ func newSubstringTable(values []string) *substringTable {
 	t := &substringTable{values: newTable(0), width: widest, starts: newSieve(len(values)), lengths: map[string][]int{}}
 	for _, id := range values {
 		if len(values) <= few {
-			t.few = append(t.few, []byte(id))
+			t.few = append(t.few, newNeedle(id))
 		} else if id != "" {
 			t.width = min(t.width, len(id))
 		}
@@ -115,8 +115,8 @@ func newSubstringTable(values []string) *substringTable {
 }
 
 func (t *substringTable) appendFound(found []int, text []byte) []int {
-	for i, id := range t.few {
-		if bytes.Contains(text, id) {
+	for i := range t.few {
+		if t.few[i].isIn(text) {
 			found = append(found, i)
 		}
 	}
@@ -128,14 +128,14 @@ func (t *substringTable) appendFound(found []int, text []byte) []int {
 
 // each calls visit with every place at which a VALUE that is not empty occurs.
 func (t *substringTable) each(text []byte, visit func(start, end, id int)) {
-	for i, id := range t.few {
-		for start := 0; len(id) > 0; start++ {
-			next := bytes.Index(text[start:], id)
+	for i, needle := range t.few {
+		for start := 0; len(needle.text) > 0; start++ {
+			next := bytes.Index(text[start:], needle.text)
 			if next < 0 {
 				break
 			}
 			start += next
-			visit(start, start+len(id), i)
+			visit(start, start+len(needle.text), i)
 		}
 	}
 	var buf [16]int
