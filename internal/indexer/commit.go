@@ -64,8 +64,13 @@ func (s *pendingCommit) commitAlone(ctx context.Context) (*manifest.Manifest, bo
 
 // commit merges a draft's small segments, stores those that remain, and commits it.
 func (s *pendingCommit) commit(ctx context.Context, parent, next *manifest.Manifest) error {
-	if err := mergeWithin(ctx, s.d, next, withinCommit); err != nil {
-		s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
+	// Merging many notes takes longer than a busy lone writer does between commits, so it could
+	// lose every race. A writer that keeps losing leaves the merge until it has committed.
+	const lossesWhileMerging = 2
+	if s.lost < lossesWhileMerging {
+		if err := mergeWithin(ctx, s.d, next, withinCommit); err != nil {
+			s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
+		}
 	}
 	err := s.d.Segments.Publish(ctx, next.Objects())
 	if err == nil {

@@ -220,3 +220,41 @@ func TestSlowWriterDoesNotUndoNewerWork(t *testing.T) {
 		l.expectRight(true)
 	})
 }
+
+// A writer that wins every race never learns of the inbox, so the writers there have to win one.
+func TestABusyLoneWriterDoesNotStarveTheInbox(t *testing.T) {
+	scripted(t, "", func(l *lake) {
+		const waiting, mostLoneCommits = 16, 60
+		name := func(n int) string { return fmt.Sprintf("n%d.csv", n) }
+		for n := range waiting + mostLoneCommits {
+			l.write(name(n), 1, 3)
+		}
+		// The others' requests take 30 ms each. Their direct commits are held up, so that they all lose.
+		var acknowledged atomic.Int64
+		var writers sync.WaitGroup
+		for n := range waiting {
+			holdUp := sync.OnceFunc(func() { time.Sleep(time.Second) })
+			ds := l.open(func(_ context.Context, op faulty.Op) faulty.Fault {
+				if isManifestWrite(op) {
+					holdUp()
+				}
+				time.Sleep(30 * time.Millisecond)
+				return faulty.None
+			})
+			writers.Go(func() {
+				check(ingest(l.Context(), ds, name(n)))
+				acknowledged.Add(1)
+			})
+		}
+		lone, commits := l.open(nil), 0
+		for ; commits < mostLoneCommits && acknowledged.Load() < waiting; commits++ {
+			check(ingest(l.Context(), lone, name(waiting+commits)))
+			time.Sleep(155 * time.Millisecond) // five requests' time: faster than a real writer
+		}
+		writers.Wait()
+		if commits == mostLoneCommits {
+			l.Errorf("the other writers waited for all %d commits of the lone one", commits)
+		}
+		l.expectRight(false)
+	})
+}
