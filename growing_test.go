@@ -27,6 +27,10 @@ func writeLog(t *testing.T, megabytes int) (*os.File, *chunkdex.Dataset) {
 func TestALogIsSearchedWhileItIsWritten(t *testing.T) {
 	for _, megabytes := range []int{3, 13, 20} { // fetched whole, and streamed
 		log, ds := writeLog(t, megabytes)
+		// A write that spans two pages of memory can be seen half done, and a log that rests so is rightly
+		// reported as cut short. Lines of 16 bytes, at multiples of 16, span none.
+		const line = `{"id":"later1"}` + "\n"
+		ok(log.WriteString(strings.Repeat("\n", len(line)-int(ok(log.Stat()).Size())%len(line))))
 		stop := make(chan struct{})
 		var writing sync.WaitGroup
 		writing.Go(func() {
@@ -35,7 +39,7 @@ func TestALogIsSearchedWhileItIsWritten(t *testing.T) {
 				case <-stop:
 					return
 				default:
-					ok(log.WriteString(`{"id":"later"}` + "\n"))
+					ok(log.WriteString(line))
 				}
 			}
 		})
