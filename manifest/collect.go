@@ -104,5 +104,11 @@ func (l *Log) RenewCopy(ctx context.Context, m *Manifest) error {
 	if err != nil {
 		return err
 	}
-	return l.objects.Put(ctx, copyName, data)
+	if err = l.objects.Put(ctx, copyName, data); err != nil {
+		// Where a name takes one write a second, busy writers may have had them all.
+		if copied := l.Copy(ctx); copied != nil && copied.Version >= m.Version {
+			return nil
+		}
+	}
+	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/cache"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/predicate/ids"
@@ -256,4 +257,24 @@ func TestPurgeBesideASlowWriter(t *testing.T) {
 			l.Errorf("after the purge, there are traces in %q", got)
 		}
 	})
+}
+
+// A store that takes one write a second to a name may give them all to busy writers.
+func TestTheCopyNeedNotBeRenewedIfAnotherWriterHas(t *testing.T) {
+	l := smallLake(t)
+	refusing := l.disk.Bucket(func(_ context.Context, op faulty.Op) faulty.Fault {
+		if op.Kind == faulty.Put {
+			return faulty.Fail
+		}
+		return faulty.None
+	})
+	log := manifest.NewLog(blobstore.FromBucket(refusing, nil).Sub(indexFolder))
+	purged := must(newestManifest(l)).Next("purge")
+	if log.RenewCopy(t.Context(), purged) == nil {
+		t.Error("an older copy was taken for a renewed one")
+	}
+	l.add("d.csv", 4, 5)
+	if err := log.RenewCopy(t.Context(), purged); err != nil {
+		t.Error(err)
+	}
 }
