@@ -25,7 +25,9 @@ type Store struct {
 	objects *blobstore.Store
 	cache   *cache.Cache
 	stage   *stage // nil unless writes are staged
-	shared  string // if set, the ID of the one segment that is written
+
+	shared     string // if set, the ID of the one segment that is written
+	checkFence func(context.Context) error
 }
 
 // NewStore returns the segments under Folder in objects.

@@ -17,14 +17,16 @@ import (
 // committed. The first to come therefore claims the name for its bytes, and no others are written there.
 //
 // Claims are named as parts of section 0, which no index has, so that every release's vacuum removes them.
+// A vacuum spares a committed segment but not its claims, so a claim counts only while no vacuum can have removed an earlier one.
 
 // ErrDisagree means that another process made other bytes for the same object, as another release may.
 var ErrDisagree = errors.New("another writer made the same object differently")
 
 // Shared returns a store whose writers all work on the segment with the given ID.
-func (s *Store) Shared(id string) *Store {
+// checkFence must fail if a vacuum may have removed objects of that ID.
+func (s *Store) Shared(id string, checkFence func(context.Context) error) *Store {
 	shared := *s
-	shared.shared, shared.stage = id, nil
+	shared.shared, shared.checkFence, shared.stage = id, checkFence, nil
 	return &shared
 }
 

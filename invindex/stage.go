@@ -104,6 +104,9 @@ func (s *Store) put(ctx context.Context, name string, content io.ReaderAt, size 
 		if err := s.claim(ctx, name, content, size); err != nil {
 			return err
 		}
+		if err := s.checkFence(ctx); err != nil {
+			return err
+		}
 	}
 	return s.objects.PutFrom(ctx, name, content, size)
 }

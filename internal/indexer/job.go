@@ -172,7 +172,7 @@ func (j *job) do(ctx context.Context, p piece) (err error) {
 }
 
 func (j *job) merge(ctx context.Context, p piece) (_ invindex.Segment, err error) {
-	store, host := j.d.Segments.Shared(j.ID), j.inputs[0]
+	store, host := j.d.Segments.Shared(j.ID, j.checkFence), j.inputs[0]
 	var w *invindex.Writer
 	var inputs []invindex.Input
 	if isMerge(j.Job) {
@@ -198,6 +198,15 @@ func (j *job) merge(ctx context.Context, p piece) (_ invindex.Segment, err error
 	}
 	_, withMain := j.mergePieces()
 	return mergeSections(ctx, j.base, w, inputs, withMain)
+}
+
+// checkFence fails once a vacuum may have removed the job's claims.
+func (j *job) checkFence(ctx context.Context) error {
+	latest, err := j.d.Log.Latest(ctx)
+	if err == nil && !latest.Admits(j.Base()) {
+		return manifest.ErrFenced
+	}
+	return err
 }
 
 func (j *job) renumber(ctx context.Context) (_ []invindex.Input, err error) {

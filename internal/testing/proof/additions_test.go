@@ -168,6 +168,30 @@ func TestAStalledPieceDoesNoHarm(t *testing.T) {
 	})
 }
 
+// The vacuum takes the receipts and the claims, so the stalled writer does every piece again, and finds a file changed.
+func TestAWriterThatOutlastsAVacuumLeavesTheJobsResultAlone(t *testing.T) {
+	scripted(t, "", func(small *lake) {
+		l := keyedLake(small.TB)
+		check(l.open(nil).Ensure(l.Context(), everyKind))
+		pieces := must(l.limited(nil, 1).Plan(l.Context()))
+		readsData := func(op faulty.Op) bool { return op.Kind == faulty.Read && !strings.HasPrefix(op.Name, indexFolder) }
+		resume := l.pausing(readsData, func(ds *chunkdex.Dataset) error { return errorOf(ds.Refresh(l.Context(), nil)) })
+		check(ingest(l.Context(), l.limited(nil, 1), pieces...))
+		must(l.open(nil).Vacuum(l.Context(), noGrace))
+		before := l.objects(indexFolder + "segments/")
+		l.write("b.csv", 9, 3)
+		check(resume())
+		after := l.objects(indexFolder + "segments/")
+		for name, content := range before {
+			if after[name] != content {
+				l.Errorf("%s was written again, with other bytes", name)
+			}
+		}
+		l.add("b.csv", 9, 3) // it changed after the refresh had listed it
+		l.expectCovered()
+	})
+}
+
 func TestAJobWhoseWritersDisagreeIsPlannedAgain(t *testing.T) {
 	l, tempBytes := largeSegments(t)
 	must(l.limited(nil, tempBytes).Plan(t.Context()))
