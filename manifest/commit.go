@@ -112,6 +112,11 @@ func (l *Log) create(ctx context.Context, next *Manifest, data []byte) error {
 		return ErrConflict
 	case refused:
 		return readErr
+	case errors.Is(readErr, invindex.ErrMissing):
+		// The store may have throttled writers that fought for a name which a vacuum has since freed.
+		if newest, listErr := l.newest(ctx); listErr == nil && VersionOf(newest.Name) > next.Version {
+			return ErrConflict
+		}
 	}
 	return err
 }

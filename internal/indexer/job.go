@@ -50,19 +50,24 @@ type piece struct {
 // openJob takes a job of version m.
 func openJob(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, plan upkeep.Job) (*job, error) {
 	j := &job{Job: plan, d: d, progress: &pipeline{d: d}}
-	var err error
-	if j.base, err = d.Log.At(ctx, m, plan.Base()); err != nil {
-		if errors.Is(err, invindex.ErrMissing) {
-			if latest, _ := d.Log.Latest(ctx); latest != nil && latest.Jobs.Find(plan.ID) == nil {
-				err = manifest.ErrFenced // a vacuum has ended the job
-			}
+	err := j.readBase(ctx, m)
+	if err != nil {
+		// If a vacuum has ended the job, its base is gone, or a stalled writer has put another manifest under that name.
+		if latest, _ := d.Log.Latest(ctx); latest != nil && latest.Jobs.Find(plan.ID) == nil {
+			err = manifest.ErrFenced
 		}
-		return j, err
 	}
-	for _, id := range plan.Inputs {
+	return j, err
+}
+
+func (j *job) readBase(ctx context.Context, m *manifest.Manifest) (err error) {
+	if j.base, err = j.d.Log.At(ctx, m, j.Base()); err != nil {
+		return err
+	}
+	for _, id := range j.Inputs {
 		at := j.base.Segment(id)
-		if at < 0 { // only a stalled writer's manifest, under a name that a vacuum has freed, can lack it
-			return j, manifest.ErrFenced
+		if at < 0 { // only a stalled writer's manifest can lack it
+			return manifest.ErrFenced
 		}
 		j.inputs = append(j.inputs, &j.base.Segments[at])
 	}
@@ -70,10 +75,10 @@ func openJob(ctx context.Context, d *dataset.Dataset, m *manifest.Manifest, plan
 		index := j.base.Index(number)
 		return index == nil || !slices.Contains(kinds.Active(j.base), index)
 	}
-	if slices.ContainsFunc(j.Adds, unknown) || isMerge(plan) && !canMerge(j.base, j.inputs[0]) {
-		return j, manifest.ErrTooNew
+	if slices.ContainsFunc(j.Adds, unknown) || isMerge(j.Job) && !canMerge(j.base, j.inputs[0]) {
+		return manifest.ErrTooNew
 	}
-	return j, nil
+	return nil
 }
 
 // sources returns what the merge reads.

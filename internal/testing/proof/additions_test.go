@@ -192,6 +192,25 @@ func TestAWriterThatOutlastsAVacuumLeavesTheJobsResultAlone(t *testing.T) {
 	})
 }
 
+func TestAPieceThatFindsAStalledWritersManifestForItsBaseHasNothingToDo(t *testing.T) {
+	scripted(t, "", func(small *lake) {
+		l := keyedLake(small.TB)
+		stalled := l.clone(l.TB)
+		stalled.add("z.csv", 1, 3)
+		check(l.open(nil).Ensure(l.Context(), everyKind))
+		base := fmt.Sprintf("%smanifests/%012d.manifest", indexFolder, 999_999_999_999-must(newestManifest(l)).Version)
+		pieces := must(l.limited(nil, 1).Plan(l.Context()))
+		resume := l.pausing(requestOf(faulty.Read, base), func(ds *chunkdex.Dataset) error { return ingest(l.Context(), ds, pieces[0]) })
+		check(ingest(l.Context(), l.limited(nil, 1), pieces...))
+		must(l.open(nil).Vacuum(l.Context(), noGrace))
+		l.put(base, must(stalled.bucket.ReadAll(l.Context(), base)))
+		if err := resume(); err != nil {
+			l.Error(err)
+		}
+		l.expectCovered()
+	})
+}
+
 func TestAJobWhoseWritersDisagreeIsPlannedAgain(t *testing.T) {
 	l, tempBytes := largeSegments(t)
 	must(l.limited(nil, tempBytes).Plan(t.Context()))

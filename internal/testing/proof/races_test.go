@@ -258,3 +258,21 @@ func TestABusyLoneWriterDoesNotStarveTheInbox(t *testing.T) {
 		l.expectRight(false)
 	})
 }
+
+func TestAFailedWriteToAFreedNameIsALostRace(t *testing.T) {
+	l := smallLake(t)
+	l.write("k.csv", 1, 3)
+	var overtaken atomic.Bool
+	ds := l.open(func(_ context.Context, op faulty.Op) faulty.Fault {
+		if !isManifestWrite(op) || overtaken.Swap(true) {
+			return faulty.None
+		}
+		l.add("j.csv", 1, 3)
+		must(l.open(nil).Vacuum(t.Context(), noGrace))
+		return faulty.Fail
+	})
+	if err := ingest(t.Context(), ds, "k.csv"); err != nil {
+		t.Fatal(err)
+	}
+	l.expectRight(true)
+}
