@@ -24,10 +24,8 @@ const tailWithChunks = 192 << 10
 type Store struct {
 	objects *blobstore.Store
 	cache   *cache.Cache
-	stage   *stage // nil unless writes are staged
-
-	shared     string // if set, the ID of the one segment that is written
-	checkFence func(context.Context) error
+	stage   *stage         // nil unless writes are staged
+	shared  *sharedSegment // if set, the one segment that is written
 }
 
 // NewStore returns the segments under Folder in objects.

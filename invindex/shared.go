@@ -22,11 +22,16 @@ import (
 // ErrDisagree means that another process made other bytes for the same object, as another release may.
 var ErrDisagree = errors.New("another writer made the same object differently")
 
+type sharedSegment struct {
+	id         string
+	checkFence func(context.Context) error
+}
+
 // Shared returns a store whose writers all work on the segment with the given ID.
 // checkFence must fail if a vacuum may have removed objects of that ID.
 func (s *Store) Shared(id string, checkFence func(context.Context) error) *Store {
 	shared := *s
-	shared.shared, shared.checkFence, shared.stage = id, checkFence, nil
+	shared.shared, shared.stage = &sharedSegment{id, checkFence}, nil
 	return &shared
 }
 
@@ -35,9 +40,9 @@ func (s *Store) claim(ctx context.Context, name string, content io.ReaderAt, siz
 	if err != nil {
 		return err
 	}
-	claimName := Folder + s.shared + ".00-0.part"
-	if part, isPart := strings.CutPrefix(name, Folder+s.shared+"."); isPart && name != mainName(s.shared) {
-		claimName = Folder + s.shared + ".0" + part
+	claimName := Folder + s.shared.id + ".00-0.part"
+	if part, isPart := strings.CutPrefix(name, Folder+s.shared.id+"."); isPart && name != mainName(s.shared.id) {
+		claimName = Folder + s.shared.id + ".0" + part
 	}
 	own := fmt.Appendf(nil, "%d %08x", size, sum)
 	if err := s.objects.Create(ctx, claimName, own); !errors.Is(err, blobstore.ErrExists) {

@@ -100,11 +100,11 @@ func (s *Store) put(ctx context.Context, name string, content io.ReaderAt, size 
 	if staged, err := s.stage.keep(name, content, size); staged || err != nil {
 		return err
 	}
-	if s.shared != "" {
+	if s.shared != nil {
 		if err := s.claim(ctx, name, content, size); err != nil {
 			return err
 		}
-		if err := s.checkFence(ctx); err != nil {
+		if err := s.shared.checkFence(ctx); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package invindex
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -40,7 +39,10 @@ type Writer struct {
 // NewWriter starts a segment for a writer that last read version base.
 func (s *Store) NewWriter(base int64, reading int, tuning Tuning) *Writer {
 	w := &Writer{store: s, tuning: tuning, metadata: map[int][]byte{}}
-	w.segment = Segment{ID: cmp.Or(s.shared, NewID(base)), Reading: reading, Sections: map[int]Section{}}
+	w.segment = Segment{ID: NewID(base), Reading: reading, Sections: map[int]Section{}}
+	if s.shared != nil {
+		w.segment.ID = s.shared.id
+	}
 	w.keys.Append(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion))
 	return w
 }
