@@ -1,12 +1,12 @@
 package chunkdex
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"runtime"
 	"slices"
 
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/query"
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -15,10 +15,24 @@ import (
 // lineBytesAtOnce is about how much text is handed to the caller's goroutine together.
 const lineBytesAtOnce = 64 << 10
 
+// A line is a row as JSON. Lines that are sent together share a buffer, which the last of them names.
+type line struct {
+	text   []byte
+	buffer *[]byte
+}
+
+// writeLines returns how many lines it wrote before the first error. write must not keep them.
+func (r *Result) writeLines(write func([]byte) error) (int64, error) {
+	return writeEach(r.jsonLines(), func(l line) error {
+		defer buffers.Put(l.buffer)
+		return write(l.text)
+	})
+}
+
 // jsonLines gives what Rows would for a query with no order, counts or matches, as lines of JSON.
 // They are spelt by the goroutines that read the files, straight from the batches.
-func (r *Result) jsonLines() iter.Seq2[[]byte, error] {
-	return stream(syncx.WithTurns(r.ctx, runtime.GOMAXPROCS(0)+1), r.query.Limit, func(ctx context.Context, send func([][]byte) error) error {
+func (r *Result) jsonLines() iter.Seq2[line, error] {
+	return stream(syncx.WithTurns(r.ctx, runtime.GOMAXPROCS(0)+1), r.query.Limit, func(ctx context.Context, send func([]line) error) error {
 		return r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
 			return x.Rows(ctx, func() query.Visitor {
 				return (&linePrinter{projection: newProjection(r.columns()), send: send}).print
@@ -30,7 +44,7 @@ func (r *Result) jsonLines() iter.Seq2[[]byte, error] {
 // A linePrinter spells rows of the chosen columns, or of all. It is for one goroutine.
 type linePrinter struct {
 	projection
-	send func([][]byte) error
+	send func([]line) error
 
 	labelled []string // the names that labels were made for
 	labels   [][]byte
@@ -59,10 +73,12 @@ func (p *linePrinter) flush() error {
 	if len(p.ends) == 0 {
 		return nil
 	}
-	text, lines, start := bytes.Clone(p.text), make([][]byte, len(p.ends)), 0
+	buffer, lines, start := buffers.Get(len(p.text)), make([]line, len(p.ends)), 0
+	copy(*buffer, p.text)
 	for i, end := range p.ends {
-		lines[i], start = text[start:end], end
+		lines[i].text, start = (*buffer)[start:end], end
 	}
+	lines[len(lines)-1].buffer = buffer
 	p.text, p.ends = p.text[:0], p.ends[:0]
 	return p.send(lines)
 }

@@ -57,7 +57,7 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 	}
 	defer out.Abort()
 	if out.TakesLines() && len(added) == 0 && len(r.query.OrderBy) == 0 {
-		rows, err = writeEach(r.jsonLines(), out.WriteLine)
+		rows, err = r.writeLines(out.WriteLine)
 	} else {
 		rows, err = writeEach(r.Rows(), func(row Row) error {
 			if o.Origin {

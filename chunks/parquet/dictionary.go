@@ -2,34 +2,44 @@ package parquet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/value"
-	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 var errCode = errors.New("it refers to an entry that its dictionary lacks")
 
-// A dictionary is a decoded dictionary page. Numbers are looked up here, which
-// costs less than it would cost every consumer, so their memory can be reused.
-// Other entries are handed out as a Dict, which must never change.
+// A dictionary is a dictionary page. Numbers are looked up in the page as it is,
+// which costs less than it would cost every consumer.
+//
+// A column of ids uses each byte array once and in order, so it is read as a plain
+// page would be. At the first other use they are all decoded, and handed out
+// as a Dict, which must never change.
 type dictionary struct {
-	at      wire.Range
+	page page
+
+	inOrder valueDecoder
+	next    int32 // the code that inOrder has come to
 	entries *value.Vector
-	held    int64
-	ints    []int64
-	floats  []float64
 }
 
-func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
+// load takes the page over, and leaves only its place.
+func (d *dictionary) load(column *node, from *page) error {
+	d.page, *from = *from, page{at: from.at}
+	p := &d.page
 	if p.encoding != format.Plain && !isDictionary(p.encoding) {
 		return fmt.Errorf("encoding %d (%v) is not supported for a dictionary", p.encoding, p.encoding)
 	}
-	if p.entries > int64(len(p.body)/max(1, column.width()))+1 {
+	leastBits := int64(8 * column.width())
+	if column.physical == format.ByteArray {
+		leastBits = 32
+	}
+	if p.entries > 8*int64(len(p.body))/max(leastBits, 1) {
 		return errShort
 	}
 	each := int64(8)
@@ -39,89 +49,116 @@ func (d *dictionary) load(column *node, p *page, scratch *store) (err error) {
 	if p.entries*each > maxPageBytes {
 		return fmt.Errorf("its %d entries decode to more than the limit of %d bytes", p.entries, maxPageBytes)
 	}
-	var decoder valueDecoder
-	if err := decoder.reset(column, format.Plain, p.body, p.entries); err != nil {
-		return err
-	}
-	n := int(p.entries)
-	d.at, d.entries = p.at, &value.Vector{Type: column.scalar}
-	if !column.isBytes() {
-		return d.loadNumbers(&decoder, n, scratch)
-	}
-	own := new(store)
-	if column.width() == 0 {
-		own.copied = make([]byte, 0, max(0, len(p.body)-4*n))
-	}
-	if err = decoder.read(own, n); err == nil {
-		*d.entries, err = own.convert(column)
-	}
-	if column.width() > 0 {
-		d.entries.Data = bytes.Clone(d.entries.Data) // it is part of the page
-	}
-	return err
-}
-
-func (d *dictionary) loadNumbers(decoder *valueDecoder, n int, scratch *store) error {
-	d.ints, d.floats = d.ints[:0], d.floats[:0]
-	if column := decoder.column; column.physical == format.Int64 && !column.scalar.Unsigned { // these need no converting
-		own := store{ints: d.ints}
-		err := decoder.read(&own, n)
-		d.ints, d.entries.Ints = own.ints, own.ints
-		return err
-	}
-	const step = 256 // the scratch stays with each column, however many there are
-	for left := n; left > 0; left -= step {
-		if err := decoder.read(scratch, min(left, step)); err != nil {
-			return err
-		}
-		switch part, err := scratch.convert(decoder.column); {
-		case err != nil:
-			return err
-		case part.Ints != nil:
-			d.ints = append(slices.Grow(d.ints, left), part.Ints...)
-		default:
-			d.floats = append(slices.Grow(d.floats, left), part.Floats...)
-		}
-	}
-	d.entries.Ints, d.entries.Floats = d.ints, d.floats
-	return nil
+	return d.inOrder.reset(column, format.Plain, p.body, p.entries)
 }
 
 // lookUp returns the vector that the store's codes stand for.
-func (d *dictionary) lookUp(s *store) (v value.Vector, err error) {
-	if d.entries == nil {
-		return v, errCode
-	}
-	switch v.Type = d.entries.Type; {
-	case len(d.entries.Ints) > 0:
-		s.ints, err = gather(s.ints, d.entries.Ints, s.codes)
-		v.Ints = s.ints
-	case len(d.entries.Floats) > 0:
-		s.floats, err = gather(s.floats, d.entries.Floats, s.codes)
-		v.Floats = s.floats
+func (d *dictionary) lookUp(column *node, s *store) (v value.Vector, err error) {
+	switch {
+	case !column.isBytes():
+		s.ints = resize(s.ints, len(s.codes))
+		err = d.gatherNumbers(s.ints, column.width(), s.codes)
+	case d.entries == nil && d.comeNext(s.codes):
+		d.next += int32(len(s.codes))
+		err = d.inOrder.read(s, len(s.codes))
 	default:
-		size := uint32(d.entries.Len())
-		for _, code := range s.codes {
-			if uint32(code) >= size {
-				return v, errCode
-			}
-		}
-		v.Codes, v.Dict = s.codes, d.entries
+		return d.lookUpArrays(column, s)
 	}
-	return v, err
+	if err != nil {
+		return v, err
+	}
+	return s.convert(column)
 }
 
-// gather is kept out of line, where its loop has the registers to itself.
-//
-//go:noinline
-func gather[T any](dst, entries []T, codes []int32) ([]T, error) {
-	dst = resize(dst, len(codes))[:len(codes)]
+// comeNext reports whether codes are those of the next entries, in order.
+func (d *dictionary) comeNext(codes []int32) bool {
 	for i, code := range codes {
-		entry := uint(uint32(code))
-		if entry >= uint(len(entries)) {
-			return dst, errCode
+		if code != d.next+int32(i) {
+			return false
 		}
-		dst[i] = entries[entry]
 	}
-	return dst, nil
+	return int64(d.next)+int64(len(codes)) <= d.page.entries
+}
+
+// gatherNumbers picks numbers of so many bytes, or booleans if that is 0.
+func (d *dictionary) gatherNumbers(dst []int64, width int, codes []int32) error {
+	plain, size := d.page.body, uint(d.page.entries)
+	dst = dst[:len(codes)]
+	if width == 8 { // the commonest, so it has a loop of its own
+		plain = plain[:8*size]
+		for i, code := range codes {
+			at := 8 * uint64(uint32(code))
+			if at+8 > uint64(len(plain)) {
+				return errCode
+			}
+			dst[i] = int64(binary.LittleEndian.Uint64(plain[at : at+8 : at+8]))
+		}
+		return nil
+	}
+	for i, code := range codes {
+		switch entry := uint(uint32(code)); {
+		case entry >= size:
+			return errCode
+		case width == 4:
+			dst[i] = int64(int32(binary.LittleEndian.Uint32(plain[4*entry : 4*entry+4 : 4*entry+4])))
+		default:
+			dst[i] = int64(plain[entry/8] >> (entry % 8) & 1)
+		}
+	}
+	return nil
+}
+
+func (d *dictionary) lookUpArrays(column *node, s *store) (value.Vector, error) {
+	v, size := value.Vector{Type: column.scalar}, uint32(d.page.entries)
+	for _, code := range s.codes {
+		if uint32(code) >= size {
+			return v, errCode
+		}
+	}
+	if d.entries == nil {
+		if err := d.decodeArrays(column); err != nil {
+			return v, err
+		}
+	}
+	switch {
+	case len(d.entries.Ints) > 0:
+		s.ints = gather(s.ints, d.entries.Ints, s.codes)
+		v.Ints = s.ints
+	case len(d.entries.Floats) > 0:
+		s.floats = gather(s.floats, d.entries.Floats, s.codes)
+		v.Floats = s.floats
+	default:
+		v.Codes, v.Dict = s.codes, d.entries
+	}
+	return v, nil
+}
+
+// decodeArrays makes the entries, in memory of their own, and lets the page's go.
+func (d *dictionary) decodeArrays(column *node) error {
+	p, own := &d.page, new(store)
+	if column.width() == 0 {
+		own.copied = make([]byte, 0, int64(len(p.body))-4*p.entries)
+	}
+	decoder := valueDecoder{column: column, encoding: format.Plain, data: p.body}
+	if err := decoder.read(own, int(p.entries)); err != nil {
+		return err
+	}
+	entries, err := own.convert(column)
+	if err != nil {
+		return err
+	}
+	if column.width() > 0 {
+		entries.Data = bytes.Clone(entries.Data)
+	}
+	buffers.Put(p.buffer)
+	d.entries, d.inOrder, p.body, p.buffer = &entries, valueDecoder{}, nil, nil
+	return nil
+}
+
+func gather[T any](dst, entries []T, codes []int32) []T {
+	dst = resize(dst, len(codes))
+	for i, code := range codes {
+		dst[i] = entries[code]
+	}
+	return dst
 }

@@ -72,6 +72,8 @@ func TestRefusals(t *testing.T) {
 		{"levels", newFile(group(optional, "g", x(required), x(required))).rows(1, pages{dataPage(1, "", "0", nil)}, pages{dataPage(1, "", "1", plain(7))})},
 		{"dictionary lacks", oneColumn(x(required), 1, dictionaryPage(7), codesPage("", "1"))},
 		{"dictionary lacks", oneColumn(scalar(required, format.ByteArray, "x"), 1, dictionaryPage("a"), codesPage("", "1"))},
+		{"dictionary lacks", oneColumn(scalar(required, format.ByteArray, "x"), 2, dictionaryPage("a"), codesPage("", "01"))},
+		{"dictionary lacks", oneColumn(scalar(required, format.Int64, "x"), 1, dictionaryPage(int64(7)), codesPage("", "1"))},
 		{"dictionary lacks", oneColumn(x(required), 1, codesPage("", "0"))},
 		{"fewer values", oneColumn(x(required), 1, huge, codesPage("", "0"))},
 		{"entries decode to more", oneColumn(scalar(required, format.FixedLenByteArray, "x").sized(1).logical(&format.DecimalType{Scale: 999}), 1, zeros, codesPage("", "0"))},

@@ -77,8 +77,8 @@ func (l *leaf) closePage() {
 }
 
 func (l *leaf) dropDictionary() {
-	l.pages.held.Add(-l.dictionary.held)
-	l.dictionary = dictionary{ints: l.dictionary.ints, floats: l.dictionary.floats}
+	l.pages.release(&l.dictionary.page)
+	l.dictionary = dictionary{}
 }
 
 func (l *leaf) nextPage() (page, error) {
@@ -132,8 +132,7 @@ func (l *leaf) endedEarly() error {
 
 func (l *leaf) openDictionary() error {
 	l.dropDictionary()
-	l.dictionary.held, l.page.held = l.page.held, 0
-	return l.dictionary.load(l.pages.column, &l.page, &l.store)
+	return l.dictionary.load(l.pages.column, &l.page)
 }
 
 func (l *leaf) openData() (err error) {
@@ -228,7 +227,7 @@ func (l *leaf) decodeValues(n int) (err error) {
 	if n > 0 && isDictionary(l.decoder.encoding) {
 		s.codes = resize(s.codes, n)
 		if err = l.decoder.runs.read(s.codes); err == nil {
-			l.block, err = l.dictionary.lookUp(s)
+			l.block, err = l.dictionary.lookUp(l.pages.column, s)
 		}
 	} else if err = l.decoder.read(s, n); err == nil {
 		l.block, err = s.convert(l.pages.column)
@@ -248,7 +247,7 @@ func (l *leaf) use() {
 		*used = span{pages: wire.Range{Offset: at.Offset}, skip: l.position()}
 	}
 	used.pages.Length = at.End() - used.pages.Offset
-	if isDictionary(l.decoder.encoding) && l.dictionary.at.Offset < used.pages.Offset {
-		used.dictionary = l.dictionary.at
+	if isDictionary(l.decoder.encoding) && l.dictionary.page.at.Offset < used.pages.Offset {
+		used.dictionary = l.dictionary.page.at
 	}
 }

@@ -198,7 +198,7 @@ func (r *chunkReader) seekAll(ctx context.Context, spans []span, sideBySide bool
 func (r *chunkReader) seek(ctx context.Context, l *leaf, s span) (err error) {
 	defer recoverFault(&err)
 	codec := r.layout.codecs[l.number()]
-	if s.dictionary.Length > 0 && s.dictionary != l.dictionary.at {
+	if s.dictionary.Length > 0 && s.dictionary != l.dictionary.page.at {
 		l.start(r.stream(s.dictionary.Offset, s.dictionary.End()), codec, math.MaxInt64)
 		if _, err := l.available(); err != nil { // which loads the dictionary
 			return err

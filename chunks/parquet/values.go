@@ -172,30 +172,47 @@ func (d *valueDecoder) readNumbers(s *store, width int) error {
 
 func (d *valueDecoder) readByteArrays(s *store) error {
 	ends, data, copied := s.offsets[1:], d.data, s.copied[:0]
-	for i := range ends {
-		// A short array is moved with what follows it, in a block of fixed size, which takes no call.
-		const block = 48
-		if len(data) >= 4+block && cap(copied)-len(copied) >= block {
-			if length := binary.LittleEndian.Uint32(data); length <= block {
-				moved := [block]byte(data[4:])
-				*(*[block]byte)(copied[len(copied):cap(copied)]) = moved
-				copied, data = copied[:len(copied)+int(length)], data[4+length:]
-				ends[i] = uint32(len(copied))
-				continue
-			}
+	for len(ends) > 0 {
+		if ends, data, copied = moveShortArrays(ends, data, copied); len(ends) == 0 {
+			break
 		}
 		array, rest, err := cutPrefixed(data)
 		if err != nil {
 			return err
 		}
 		if len(copied)+len(array) > cap(copied) { // expect the others to be as long
-			copied = slices.Grow(copied, int(min(int64(len(array))*int64(len(ends)-i), int64(len(array)+batchBytes), int64(len(data)))))
+			copied = slices.Grow(copied, int(min(int64(len(array))*int64(len(ends)), int64(len(array)+batchBytes), int64(len(data)))))
 		}
 		copied, data = append(copied, array...), rest
-		ends[i] = uint32(len(copied))
+		ends[0], ends = uint32(len(copied)), ends[1:]
 	}
 	s.copied, s.data, d.data = copied, copied, data
 	return nil
+}
+
+// moveShortArrays does readByteArrays' work for as long as it is easy, and returns what is left of its arguments.
+// A short array is moved with what follows it, in a block of fixed size, which takes no call.
+func moveShortArrays(ends []uint32, data, copied []byte) (_ []uint32, _, _ []byte) {
+	const block = 48
+	i, from, to, length := 0, 0, len(copied), 0
+	room := copied[:cap(copied)]
+	for ; i < len(ends) && from+4+block <= len(data) && to+block <= len(room); i++ {
+		array := data[from : from+4+block]
+		// Where lengths repeat, as those of ids do, the processor need not wait for each.
+		if own := int(binary.LittleEndian.Uint32(array)); own != length {
+			if uint(own) > block {
+				break
+			}
+			length = own
+		}
+		into := room[to : to+block]
+		*(*[16]byte)(into) = [16]byte(array[4:])
+		*(*[16]byte)(into[16:]) = [16]byte(array[20:])
+		*(*[16]byte)(into[32:]) = [16]byte(array[36:])
+		from, to = from+4+length, to+length
+		ends[i] = uint32(to)
+	}
+	return ends[i:], data[from:], room[:to]
 }
 
 func (d *valueDecoder) readDeltaBytes(s *store, n, width int) error {

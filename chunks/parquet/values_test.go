@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -98,6 +99,9 @@ func pageSamples() []sample {
 	bitPacked := dataPage(3, "", "", append([]byte{0b110_00000}, plain("a", "b")...))
 	bitPacked.DataPageHeader.V.DefinitionLevelEncoding = format.BitPacked
 
+	booleans := dictionaryPage([]byte{0b10})
+	booleans.DictionaryPageHeader.V.NumValues = 2
+
 	compressed := func(body []byte) *testFile {
 		p := dataPage(1, "", "", body)
 		p.UncompressedPageSize = 4
@@ -113,6 +117,10 @@ func pageSamples() []sample {
 		{"a wrong dictionary offset", fallback().with(func(c *format.ColumnChunk) { c.MetaData.DictionaryPageOffset = 30 }), words},
 		{"a length without the dictionary's header", fallback().with(func(c *format.ColumnChunk) { c.MetaData.TotalCompressedSize -= 13 }), words},
 		{"a second dictionary", oneColumn(word(), 3, dictionaryPage("a"), codesPage("1", "0"), dictionaryPage("b"), codesPage("11", "00")), `"a" "b" "b"`},
+		{"entries used in order, and then again", oneColumn(word(), 7, dictionaryPage("a", "b", "c", "d"), codesPage("101", "01"), codesPage("1111", "2132")), `"a" null "b" "c" "b" "d" "c"`},
+		{"a dictionary of int32", oneColumn(scalar(required, format.Int32, "x"), 3, dictionaryPage(-5, 6), codesPage("", "101")), "6 -5 6"},
+		{"a dictionary of uint32", oneColumn(scalar(required, format.Int32, "x").as(deprecated.Uint32), 2, dictionaryPage(uint32(3e9)), codesPage("", "00")), "3000000000 3000000000"},
+		{"a dictionary of booleans", oneColumn(scalar(required, format.Boolean, "x"), 3, booleans, codesPage("", "101")), "true false true"},
 		{"an empty dictionary", oneColumn(word(), 2, dictionaryPage(), codesPage("00", "")), "null null"},
 		{"an empty row group", fallback().rows(0, pages{}).rows(1, pages{dictionaryPage("z"), codesPage("1", "0")}), words + ` "z"`},
 		{"bit-packed levels", oneColumn(word(), 3, bitPacked), `"a" "b" null`},
@@ -176,9 +184,10 @@ func TestADictNeverChanges(t *testing.T) {
 	for i := range 3 {
 		p := dictionaryPage(i)
 		p.body, p.CompressedPageSize = append([]byte{0x40}, p.body...), 5
-		codes := codesPage("", "0")
-		codes.body, codes.CompressedPageSize = append([]byte{0x30}, codes.body...), 4
-		file.rows(1, pages{p, codes}).codec(format.Lz4Raw)
+		codes := codesPage("", "00")
+		codes.body = append([]byte{byte(len(codes.body) << 4)}, codes.body...)
+		codes.CompressedPageSize = int32(len(codes.body))
+		file.rows(2, pages{p, codes}).codec(format.Lz4Raw)
 	}
 	var dicts []*value.Vector
 	err := Format.Scan(t.Context(), chunks.InMemory("", file.bytes()), chunks.Options{}, nil, batchSink(func(b *value.Batch) error {
@@ -193,6 +202,37 @@ func TestADictNeverChanges(t *testing.T) {
 	for i, dict := range dicts {
 		if got := binary.LittleEndian.Uint32(dict.At(0).Bytes()); got != uint32(i) {
 			t.Errorf("dictionary %d now holds %d", i, got)
+		}
+	}
+}
+
+// keepingSink keeps all that a sink may: chunks, names, types and Dicts.
+type keepingSink struct{ kept []any }
+
+func (s *keepingSink) Batch(b *value.Batch) error {
+	for _, v := range b.Columns {
+		s.kept = append(s.kept, v.Name, v.Type, v.Dict)
+	}
+	return nil
+}
+
+func (s *keepingSink) EndChunk(c chunks.Chunk) error {
+	s.kept = append(s.kept, c)
+	return nil
+}
+
+// The memory that holds a file is reused as soon as its scan has ended.
+func TestAScanHandsOutNoneOfTheFilesBytesToKeep(t *testing.T) {
+	for _, s := range samples() {
+		var intact, overwritten keepingSink
+		content := s.file.bytes()
+		for sink, content := range map[*keepingSink][]byte{&intact: bytes.Clone(content), &overwritten: content} {
+			if err := Format.Scan(t.Context(), chunks.InMemory("", content), chunks.Options{}, nil, sink); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if clear(content); !reflect.DeepEqual(intact, overwritten) {
+			t.Errorf("%s: what was kept has changed with the file's memory", s.name)
 		}
 	}
 }

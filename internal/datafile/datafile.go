@@ -16,6 +16,7 @@ import (
 	"github.com/chunkdex/chunkdex/chunks/orc"
 	"github.com/chunkdex/chunkdex/chunks/parquet"
 	"github.com/chunkdex/chunkdex/chunks/text"
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/datafile/avro"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -87,17 +88,22 @@ func (f *File) Scan(ctx context.Context, s Scan) (err error) {
 	if f.Projection != nil {
 		return f.scanProjected(ctx, s)
 	}
-	file, format, err := f.open(ctx, s.Columns)
+	var content buffers.Loan
+	file, format, err := f.open(content.Enter(ctx), s.Columns)
 	if s.Growing {
 		file, format, err = f.following(ctx, file, format, err)
 	}
 	if err != nil {
 		return err
 	}
-	return f.scanOpened(ctx, file, format, s)
+	return f.scanOpened(ctx, file, &content, format, s)
 }
 
-func (f *File) scanOpened(ctx context.Context, file chunks.File, format chunks.Format, s Scan) error {
+// scanOpened scans a file that was opened under the loan.
+func (f *File) scanOpened(ctx context.Context, file chunks.File, content *buffers.Loan, format chunks.Format, s Scan) error {
+	if format.Name() == parquet.Format.Name() { // only it is known to keep none of the bytes
+		defer content.Return()
+	}
 	if s.Gate != nil && f.fetchedWhole(s.Columns) {
 		if err := s.Gate.cores.Acquire(ctx, 1); err != nil {
 			return err

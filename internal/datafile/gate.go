@@ -10,9 +10,12 @@ import (
 )
 
 const (
-	gateBytes = 128 << 20
-	// streamedBytes is about what a reader holds of a file, however large it is.
-	streamedBytes = 32 << 20
+	// Of the files being read, so many bytes keep a core busy while requests wait.
+	// More would only lie in memory until they were decoded.
+	bytesForEachCore = 32 << 20
+	gateBytes        = 128 << 20
+	// streamedFiles is how many may be read at once that are large. A reader holds about 32 MiB of one.
+	streamedFiles = 4
 	// decoderBytes is for the open pages of all the files that are being scanned.
 	decoderBytes = 128 << 20
 	// smallBytes is the largest read that an operation may always have one of, however full its pool is.
@@ -23,7 +26,7 @@ const (
 // in flight at once, or a few large ones.
 type Gate struct {
 	bytes, cores *semaphore.Weighted
-	least        int64
+	least, most  int64 // that one read counts for
 	decoders     *syncx.MemoryBudget
 	// small, which only a gate of a Pool has, admits the one read that does not count against the pool.
 	small *semaphore.Weighted
@@ -31,17 +34,20 @@ type Gate struct {
 
 // NewGate returns a gate for at most so many files at once.
 func NewGate(files int) *Gate {
+	cores := int64(runtime.GOMAXPROCS(0))
+	bytes := min(max(cores, 2)*bytesForEachCore, gateBytes)
 	return &Gate{
-		bytes:    semaphore.NewWeighted(gateBytes),
-		cores:    semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		bytes:    semaphore.NewWeighted(bytes),
+		cores:    semaphore.NewWeighted(cores),
 		decoders: syncx.NewMemoryBudget(decoderBytes),
-		least:    gateBytes / int64(max(files, 1)),
+		least:    bytes / int64(max(files, 1)),
+		most:     bytes / streamedFiles,
 	}
 }
 
 // Enter waits until size more bytes may be read, and returns what to call afterwards.
 func (g *Gate) Enter(ctx context.Context, size int64) (leave func(), err error) {
-	from, weight := g.bytes, max(min(size, streamedBytes), g.least)
+	from, weight := g.bytes, max(min(size, g.most), g.least)
 	if g.small != nil && size <= smallBytes {
 		if g.small.TryAcquire(1) {
 			return func() { g.small.Release(1) }, nil

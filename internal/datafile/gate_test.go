@@ -22,7 +22,7 @@ func TestPoolBoundsLargeReadsAndNeverHoldsUpASmallOne(t *testing.T) {
 				large++
 			}
 		}
-		if large != gateBytes/streamedBytes {
+		if large != streamedFiles {
 			t.Errorf("%d operations are reading large files", large)
 		}
 		if gate := GateOf(ctx, 64); !enters(gate, 1<<20) || enters(gate, 1<<20) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
@@ -77,7 +78,8 @@ func (f *File) scanProjected(ctx context.Context, s Scan) error {
 	}
 	return f.project(ctx, s.Columns, s.Batch, func(p *projector, needed chunks.Columns) error {
 		p.tellStrays = indexing
-		file, format, err := f.open(ctx, needed)
+		var content buffers.Loan
+		file, format, err := f.open(content.Enter(ctx), needed)
 		if err == nil {
 			format, err = p.labelled(format)
 		}
@@ -85,7 +87,7 @@ func (f *File) scanProjected(ctx context.Context, s Scan) error {
 			return err
 		}
 		s.Columns, s.Batch = needed, p.batch
-		return f.scanOpened(ctx, file, format, s)
+		return f.scanOpened(ctx, file, &content, format, s)
 	})
 }
 

@@ -34,16 +34,29 @@ func (c *Collector) addVector(into *column, v *value.Vector, rows int) {
 
 func (c *Collector) addInts(into *column, v *value.Vector, present int64) {
 	low, high, flip := int64(math.MaxInt64), int64(math.MinInt64), order.SignFlip(v.Type)
-	nulls := v.Nulls
-	for row, n := range v.Ints {
-		if row >= len(nulls) || !nulls[row] {
-			low, high = min(low, n^flip), max(high, n^flip)
+	if v.Nulls == nil && flip == 0 {
+		low, high = extremesOf(v.Ints)
+	} else {
+		for row, n := range v.Ints {
+			if v.Nulls == nil || !v.Nulls[row] {
+				low, high = min(low, n^flip), max(high, n^flip)
+			}
 		}
 	}
 	c.key = order.AppendInt(c.key[:0], v.Type, low^flip)
 	middle := len(c.key)
 	c.key = order.AppendInt(c.key, v.Type, high^flip)
 	into.in(order.OfType(v.Type)).add(c.key[:middle], c.key[middle:], present)
+}
+
+// extremesOf takes numbers in pairs, so that each step waits for one earlier comparison and not two.
+func extremesOf(ints []int64) (low, high int64) {
+	low, high = ints[0], ints[0]
+	for i := len(ints) % 2; i+1 < len(ints); i += 2 {
+		a, b := ints[i], ints[i+1]
+		low, high = min(low, min(a, b)), max(high, max(a, b))
+	}
+	return low, high
 }
 
 func (c *Collector) addFloats(into *column, v *value.Vector, present int64) {
