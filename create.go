@@ -20,22 +20,27 @@ import (
 // if it was interrupted. It fails with [ErrNoColumn] if the folder has files and
 // none has a column that is named. opts may be nil.
 func (ds *Dataset) Create(ctx context.Context, def Definition, opts *RefreshOptions) (*RefreshResult, error) {
+	var added []manifest.Index
+	edit := func(parent *manifest.Manifest) (next *manifest.Manifest, err error) {
+		next, added, err = def.applyTo(ctx, ds.d, parent, true)
+		return next, err
+	}
 	checked := false
-	m, err := indexer.Establish(ctx, ds.d, func(parent *manifest.Manifest) (*manifest.Manifest, error) {
-		next, added, err := def.applyTo(ctx, ds.d, parent, true)
-		if err != nil || next == nil || checked {
-			return next, err
+	check := func(parent, next *manifest.Manifest) (err error) {
+		if checked {
+			return nil
 		}
 		if err = ds.d.ConfirmPlace(ctx, ds.d.At(parent)); err == nil {
 			err = ds.checkColumns(ctx, ds.d.At(next), added)
 		}
 		checked = err == nil
-		return next, err
-	})
+		return err
+	}
+	done, err := indexer.Create(ctx, ds.d, edit, check, orDefault(opts).inner())
 	if err != nil {
 		return nil, err
 	}
-	result, err := ds.refresh(ctx, m, orDefault(opts))
+	result, err := ds.resultOf(ctx, done)
 	if err != nil {
 		return nil, err
 	}
@@ -149,30 +154,28 @@ type RefreshResult struct {
 // on every core, committing about once a minute. A file that cannot be read is
 // recorded and does not stop the others. opts may be nil.
 func (ds *Dataset) Refresh(ctx context.Context, opts *RefreshOptions) (*RefreshResult, error) {
-	return ds.refresh(ctx, nil, orDefault(opts))
-}
-
-func (ds *Dataset) refresh(ctx context.Context, from *manifest.Manifest, o RefreshOptions) (*RefreshResult, error) {
-	inner := indexer.RefreshOptions{Full: o.Full, Moved: o.Moved, Stop: o.Stop}
-	if o.Progress != nil {
-		inner.Progress = func(p indexer.Progress) { o.Progress(Progress(p)) }
-	}
-	if o.Name != "" {
-		var err error
-		if inner.Index, err = ds.refreshable(ctx, o.Name); err != nil {
-			return nil, err
-		}
-	}
-	if o.Full {
-		from = nil
-	}
-	done, err := indexer.Refresh(ctx, ds.d, from, inner)
+	done, err := indexer.Refresh(ctx, ds.d, nil, orDefault(opts).inner())
 	if err != nil {
 		return nil, err
 	}
+	return ds.resultOf(ctx, done)
+}
+
+func (o RefreshOptions) inner() indexer.RefreshOptions {
+	inner := indexer.RefreshOptions{Full: o.Full, Moved: o.Moved, Stop: o.Stop}
+	if o.Name != "" {
+		inner.Choose = func(m *manifest.Manifest) (int, error) { return refreshable(m, o.Name) }
+	}
+	if o.Progress != nil {
+		inner.Progress = func(p indexer.Progress) { o.Progress(Progress(p)) }
+	}
+	return inner
+}
+
+func (ds *Dataset) resultOf(ctx context.Context, done *indexer.Refreshed) (*RefreshResult, error) {
 	result := &RefreshResult{Indexed: done.Indexed, Removed: done.Removed, Rows: done.Rows, Unfinished: done.Unfinished, Warnings: done.Warnings}
 	result.WithoutKeys = done.WithoutKeys
-	err = ds.d.Restarting(ctx, done.Snapshot.Manifest, func(s *dataset.Snapshot) (err error) {
+	err := ds.d.Restarting(ctx, done.Snapshot.Manifest, func(s *dataset.Snapshot) (err error) {
 		result.Version = s.Version
 		if result.Unreadable, err = ds.unreadable(ctx, s); err == nil {
 			result.Unsorted, err = ds.unsorted(ctx, s)

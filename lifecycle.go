@@ -51,12 +51,8 @@ func findIndex(m *manifest.Manifest, name string) (*manifest.Index, error) {
 }
 
 // refreshable returns the number of the named index, if a refresh can build it.
-func (ds *Dataset) refreshable(ctx context.Context, name string) (int, error) {
-	s, err := ds.d.Latest(ctx)
-	if err != nil {
-		return 0, err
-	}
-	index, err := findIndex(s.Manifest, name)
+func refreshable(m *manifest.Manifest, name string) (int, error) {
+	index, err := findIndex(m, name)
 	if err != nil {
 		return 0, err
 	}

@@ -38,7 +38,7 @@ func (r *refresh) backfill(ctx context.Context) (leftOver bool, err error) {
 }
 
 func (r *refresh) canAddTo(s *dataset.Snapshot) func(invindex.Segment) bool {
-	return func(segment invindex.Segment) bool { return addable(s, &segment, r.opts.Index) != nil }
+	return func(segment invindex.Segment) bool { return addable(s, &segment, r.only) != nil }
 }
 
 // lackingIn measures the files that the refresh's indexes do not cover.
@@ -58,7 +58,7 @@ func (r *refresh) addSections(ctx context.Context, s *dataset.Snapshot, p *pipel
 	r.totalBytes.Store(p.scannedBytes.Load() + lacking.Bytes)
 	var small, large []upkeep.Job
 	for _, host := range s.Readers {
-		adds := addable(s, host.Segment, r.opts.Index)
+		adds := addable(s, host.Segment, r.only)
 		if adds == nil || s.Jobs.Use(host.ID) {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,6 +45,8 @@ type pipeline struct {
 	d    *dataset.Dataset
 	base *manifest.Manifest // read before the tasks' files were looked at
 	stop <-chan struct{}
+	// awaitBase, if set, waits until base has been committed. Nothing is stored before that.
+	awaitBase func() error
 	// deferFailures records a file that cannot be read, where otherwise its failure is only reported.
 	deferFailures bool
 	upgrade       bool     // read by the newest rules, whatever the dataset's are
@@ -94,14 +97,19 @@ func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq
 		scanCtx, endScans := p.limit(ctx)
 		sealed := make(chan *batch)
 		go p.dispatch(scanCtx, tasks, sealed, endScans)
+		var closing sync.WaitGroup // deleting a large temporary file takes as long as a request
 		defer func() {
 			endScans(nil)
 			for b := range sealed {
 				b.close()
 			}
+			closing.Wait()
 		}()
 		store := func(b *batch) (*change, error) {
-			defer b.close()
+			defer closing.Go(b.close)
+			if err := p.baseCommitted(); err != nil {
+				return nil, err
+			}
 			b.scans.Wait()
 			if cause := context.Cause(scanCtx); cause != nil && !endedEarly(cause) {
 				return nil, cause
@@ -165,7 +173,17 @@ func (p *pipeline) dispatch(ctx context.Context, tasks func(context.Context) ite
 	}
 }
 
+func (p *pipeline) baseCommitted() error {
+	if p.awaitBase == nil {
+		return nil
+	}
+	return p.awaitBase()
+}
+
 func (p *pipeline) nextBatch(ctx context.Context) (*batch, error) {
+	if err := p.baseCommitted(); err != nil {
+		return nil, err
+	}
 	base, err := p.d.Log.Latest(ctx)
 	if err != nil {
 		return nil, err

@@ -30,10 +30,12 @@ type RefreshOptions struct {
 	Full bool
 	// Moved accepts that the index now belongs to this data, whatever files it has.
 	Moved bool
-	// Index, if not 0, leaves alone the unchanged files that only other indexes lack.
-	Index    int
+	// Choose, if set, returns the number of one index. Unchanged files that only others lack are then left alone.
+	Choose   func(*manifest.Manifest) (int, error)
 	Stop     <-chan struct{}
 	Progress func(Progress)
+
+	awaitBase func() error // see pipeline
 }
 
 // Progress is how far a refresh has come. The totals grow while the listing runs.
@@ -56,6 +58,7 @@ type Refreshed struct {
 type refresh struct {
 	d    *dataset.Dataset
 	opts RefreshOptions
+	only int // the index that was chosen, or 0
 	// damaged segments are dropped by one last commit of the held changes.
 	damaged []string
 	held    []*change
@@ -77,10 +80,20 @@ type refresh struct {
 // version that the caller has just read or committed.
 func Refresh(ctx context.Context, d *dataset.Dataset, from *manifest.Manifest, opts RefreshOptions) (*Refreshed, error) {
 	r := &refresh{d: d, opts: opts, changing: map[string]bool{}, result: Refreshed{Unread: map[string]dataset.Problem{}}}
+	if opts.Choose != nil {
+		s, err := d.Latest(ctx)
+		if err == nil {
+			r.only, err = opts.Choose(s.Manifest)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	if opts.Full {
 		if err := d.Log.Mend(ctx); err != nil {
 			return nil, d.WrapNoIndex(ctx, err)
 		}
+		from = nil
 	}
 	if opts.Moved {
 		var err error
@@ -174,7 +187,7 @@ func (r *refresh) pass(ctx context.Context, s *dataset.Snapshot) (err error) {
 			err = cmp.Or(r.cursor.save(ctx, r.d, err != nil), err)
 		}
 	}()
-	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking, costly: &r.costly}
+	p := &pipeline{d: r.d, base: s.Manifest, stop: r.opts.Stop, awaitBase: r.opts.awaitBase, deferFailures: true, upgrade: r.opts.Full, lacking: &r.lacking, costly: &r.costly}
 	if r.opts.Progress != nil {
 		defer r.report(p)()
 	}
@@ -290,12 +303,12 @@ func (r *refresh) rescans(s *dataset.Snapshot, segment *invindex.Segment) bool {
 	if s.Jobs.Use(segment.ID) {
 		return false
 	}
-	return r.lacks(s, segment) && (r.oneByOne || addable(s, segment, r.opts.Index) == nil)
+	return r.lacks(s, segment) && (r.oneByOne || addable(s, segment, r.only) == nil)
 }
 
 func (r *refresh) lacks(s *dataset.Snapshot, segment *invindex.Segment) bool {
-	if r.opts.Index != 0 {
-		return !s.Covers(segment, r.opts.Index)
+	if r.only != 0 {
+		return !s.Covers(segment, r.only)
 	}
 	return !Complete(s, segment)
 }
