@@ -3,37 +3,35 @@ package chunkdex
 import (
 	"context"
 
+	"github.com/chunkdex/chunkdex/internal/access/lend"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/query"
-	"github.com/chunkdex/chunkdex/internal/sdkaccess"
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
 func init() {
-	sdkaccess.RowValue = func(row any, origin bool) value.Value {
-		if origin {
-			return row.(Row).withOrigin()
-		}
-		return row.(Row).value
-	}
-	sdkaccess.PendingKeys = func(ctx context.Context, ds any, bucket, folder string) ([]string, error) {
-		return ds.(*Dataset).pendingKeys(ctx, bucket, folder)
-	}
-	sdkaccess.Describe = func(ctx context.Context, ds any, maxScan int64) (sdkaccess.Outline, error) {
-		return ds.(*Dataset).outline(ctx, maxScan)
-	}
+	lend.Out(map[string]any{
+		"chunkdex.record":      Row.record,
+		"chunkdex.pendingKeys": (*Dataset).pendingKeys,
+		"chunkdex.outline":     (*Dataset).outline,
+	})
 }
 
-func (r Row) withOrigin() value.Value {
+// record returns the row's values, with the columns of its origin if they are asked for.
+func (r Row) record(origin bool) value.Value {
+	if !origin {
+		return r.value
+	}
 	return originFields.addTo(r.value, value.OfText(r.origin.File), value.OfText(r.origin.Version), value.OfInt(r.origin.Row))
 }
 
-func (ds *Dataset) outline(ctx context.Context, maxScan int64) (o sdkaccess.Outline, err error) {
+// outline needs no index. To find the time column it reads at most maxScan bytes of the files that are not indexed.
+func (ds *Dataset) outline(ctx context.Context, maxScan int64) (o query.Outline, err error) {
 	err = ds.Query(ctx, Query{Scan: true}).run(ctx, nil, func(ctx context.Context, x *query.Execution) error {
 		return x.Engine.With(ctx, x.Freshness, func(ctx context.Context, state *query.ReadState) (err error) {
 			x.State = state
 			live := state.Live()
-			o = sdkaccess.Outline{Data: ds.d.Data.URL(""), Files: live.Files, Rows: live.Rows, Bytes: live.Bytes}
+			o = query.Outline{Data: ds.d.Data.URL(""), Files: live.Files, Rows: live.Rows, Bytes: live.Bytes}
 			if !x.Freshness.WithoutIndex {
 				o.Version = state.Version
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
@@ -44,17 +45,17 @@ func (ds *Dataset) Create(ctx context.Context, def Definition, opts *RefreshOpti
 	if err != nil {
 		return nil, err
 	}
-	result.Warnings = append(result.Warnings, retentionWarnings(ds.d.Index.Retention())...)
+	result.Warnings = append(result.Warnings, retentionWarnings(access.Retention(ds.d.Index))...)
 	return result, nil
 }
 
 // retentionWarnings tells of the bucket's settings that harm an index.
-func retentionWarnings(r blobstore.Retention) (warnings []string) {
-	if r.Versioned {
+func retentionWarnings(versioned, expires bool) (warnings []string) {
+	if versioned {
 		warnings = append(warnings, advice.Tag("the index's bucket seems to keep old versions, which will pile up and slow its listings "+
 			"unless a lifecycle rule removes noncurrent versions and expired delete markers in its folder", advice.MoveIndex))
 	}
-	if r.Expires {
+	if expires {
 		warnings = append(warnings, advice.Tag("a lifecycle rule of the bucket will delete the index's objects", advice.MoveIndex))
 	}
 	return warnings
@@ -65,7 +66,7 @@ func retentionWarnings(r blobstore.Retention) (warnings []string) {
 // may call it every time that it starts.
 func (ds *Dataset) Ensure(ctx context.Context, def Definition) error {
 	// There is seldom anything to do, and finding that out needs no listing.
-	if likely, err := ds.d.Log.Likely(ctx); err == nil {
+	if likely, err := access.LikelyManifest(ds.d.Log, ctx); err == nil {
 		if next, _, err := def.applyTo(ctx, ds.d, likely, false); err == nil && next == nil {
 			return ds.d.CheckPlace(ctx, likely)
 		}

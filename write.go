@@ -60,10 +60,7 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 		rows, err = r.writeLines(out.WriteLine)
 	} else {
 		rows, err = writeEach(r.Rows(), func(row Row) error {
-			if o.Origin {
-				row.value = row.withOrigin()
-			}
-			return out.Write(row.value)
+			return out.Write(row.record(o.Origin))
 		})
 	}
 	if err != nil && !errors.As(err, new(*IncompleteError)) {

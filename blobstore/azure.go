@@ -187,7 +187,7 @@ func (b *azureBackend) put(ctx context.Context, key string, content *io.SectionR
 	return err
 }
 
-func (b *azureBackend) retention() Retention { return Retention{Versioned: b.versioned.Load()} }
+func (b *azureBackend) retention() (versioned, expires bool) { return b.versioned.Load(), false }
 
 // putParts needs no cleaning up: blocks that are never committed are invisible, and go after a week.
 func (b *azureBackend) putParts(ctx context.Context, c *client, key string, r io.ReaderAt, size int64) error {

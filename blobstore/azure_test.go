@@ -167,7 +167,7 @@ func TestAzureCredentials(t *testing.T) {
 	}
 
 	server.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	if err := open(t, emulator).TryPut(t.Context(), "a", nil); err == nil || strings.Contains(err.Error(), "secret") {
+	if err := open(t, emulator).tryPut(t.Context(), "a", nil); err == nil || strings.Contains(err.Error(), "secret") {
 		t.Errorf("a broken connection gave %v", err)
 	}
 }

@@ -65,8 +65,8 @@ func (b *s3Backend) put(ctx context.Context, key string, content *io.SectionRead
 	return nil
 }
 
-func (b *s3Backend) retention() Retention {
-	return Retention{Versioned: b.versioned.Load(), Expires: b.expires.Load()}
+func (b *s3Backend) retention() (versioned, expires bool) {
+	return b.versioned.Load(), b.expires.Load()
 }
 
 func (b *s3Backend) putParts(ctx context.Context, c *client, key string, r io.ReaderAt, size int64) error {

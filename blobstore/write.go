@@ -35,8 +35,8 @@ func (s *Store) PutFrom(ctx context.Context, name string, r io.ReaderAt, size in
 	return s.fail("write", name, s.put(ctx, name, r, size, false))
 }
 
-// TryPut is [Store.Put] with no retries, for an object that is not worth waiting for.
-func (s *Store) TryPut(ctx context.Context, name string, data []byte) error {
+// tryPut is [Store.Put] with no retries, for an object that is not worth waiting for.
+func (s *Store) tryPut(ctx context.Context, name string, data []byte) error {
 	if name == "" {
 		return s.fail("write", name, errNoName)
 	}
@@ -51,21 +51,14 @@ func (s *Store) TryPut(ctx context.Context, name string, data []byte) error {
 	return s.fail("write", name, err)
 }
 
-// Retention is what a bucket does with objects of its own accord.
-type Retention struct {
-	// Versioned means that replaced and deleted objects are kept as old versions.
-	Versioned bool
-	// Expires means that a lifecycle rule will delete an object that was written.
-	Expires bool
-}
-
-// Retention returns what the replies to writes so far have shown. It makes no
-// request, and so needs no permission. Only S3's and Azure's replies show anything.
-func (s *Store) Retention() Retention {
-	if b, ok := s.backend.(interface{ retention() Retention }); ok {
+// retention reports whether the bucket keeps replaced and deleted objects as old versions, and whether
+// a lifecycle rule will delete an object that was written. It goes by the replies to writes so far,
+// so it makes no request and needs no permission. Only S3's and Azure's replies show anything.
+func (s *Store) retention() (versioned, expires bool) {
+	if b, ok := s.backend.(interface{ retention() (bool, bool) }); ok {
 		return b.retention()
 	}
-	return Retention{}
+	return false, false
 }
 
 // Create stores data under name only if no object is there. Of any number of

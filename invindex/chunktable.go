@@ -69,9 +69,9 @@ func (r *Reader) Prepare(ctx context.Context) error {
 	return err
 }
 
-// Prefetch is Prepare for a segment that is likely to have a hit. It fetches a
+// prefetch is Prepare for a segment that is likely to have a hit. It fetches a
 // small chunk table whole, so that Entries needs no round trip at all.
-func (r *Reader) Prefetch(ctx context.Context) error {
+func (r *Reader) prefetch(ctx context.Context) error {
 	_, err := r.core(ctx)
 	return err
 }

@@ -91,8 +91,8 @@ func (r *Reader) Kill(ctx context.Context, base int64, files []File) (Segment, e
 	return segment, r.store.put(ctx, deadName(segment.DeadID), bytes.NewReader(data), int64(len(data)))
 }
 
-// Keeping returns the segment as it would be if only the given files were live. It is for a merge, and not to be stored.
-func (s Segment) Keeping(files []File) Segment {
+// keeping returns the segment as it would be if only the given files were live. It is for a merge, and not to be stored.
+func (s Segment) keeping(files []File) Segment {
 	dead := roaring.New()
 	dead.AddRange(0, uint64(s.Counts.Chunks))
 	s.DeadCounts = s.Counts

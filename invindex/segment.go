@@ -144,12 +144,12 @@ func (s *Segment) Stored() int64 {
 	return size
 }
 
-// Described returns the objects of the segment and its supplements by name, but for its tombstones.
-func (s *Segment) Described() map[string]Object {
+// described returns the objects of the segment and its supplements by name, but for its tombstones.
+func (s *Segment) described() map[string]Object {
 	objects := map[string]Object{mainName(s.ID): {s.Size, s.Checksum}}
 	for index, section := range s.Sections {
 		if section.Supplement != nil {
-			maps.Copy(objects, section.Supplement.Described())
+			maps.Copy(objects, section.Supplement.described())
 			continue
 		}
 		for n, object := range section.Objects {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/segment/postings"
+	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 // Several processes can write one segment between them, each some of its objects. Any of them
@@ -19,17 +20,14 @@ import (
 // Claims are named as parts of section 0, which no index has, so that every release's vacuum removes them.
 // A vacuum spares a committed segment but not its claims, so a claim counts only while no vacuum can have removed an earlier one.
 
-// ErrDisagree means that another process made other bytes for the same object, as another release may.
-var ErrDisagree = errors.New("another writer made the same object differently")
-
 type sharedSegment struct {
 	id         string
 	checkFence func(context.Context) error
 }
 
-// Shared returns a store whose writers all work on the segment with the given ID.
+// sharing returns a store whose writers all work on the segment with the given ID.
 // checkFence must fail if a vacuum may have removed objects of that ID.
-func (s *Store) Shared(id string, checkFence func(context.Context) error) *Store {
+func (s *Store) sharing(id string, checkFence func(context.Context) error) *Store {
 	shared := *s
 	shared.shared, shared.stage = &sharedSegment{id, checkFence}, nil
 	return &shared
@@ -50,13 +48,13 @@ func (s *Store) claim(ctx context.Context, name string, content io.ReaderAt, siz
 	}
 	first, err := s.objects.ReadAll(ctx, claimName)
 	if err == nil && !bytes.Equal(first, own) {
-		return ErrDisagree
+		return wire.ErrDisagree
 	}
 	return Blame(s.objects, claimName, err)
 }
 
-// Renumber returns what Writer.MergeEntries would, and writes nothing.
-func Renumber(ctx context.Context, segments []*Reader) ([]Input, error) {
+// renumberInputs returns what Writer.MergeEntries would, and writes nothing.
+func renumberInputs(ctx context.Context, segments []*Reader) ([]Input, error) {
 	inputs, byName := newInputs(segments)
 	if interleave(byName) {
 		for _, err := range mergedEntries(ctx, inputs) {
@@ -79,16 +77,16 @@ func Renumber(ctx context.Context, segments []*Reader) ([]Input, error) {
 	return inputs, nil
 }
 
-// NumberedAs takes the place of MergeEntries, in a writer that leaves the chunk table to another.
-func (w *Writer) NumberedAs(inputs []Input) {
+// numberedAs takes the place of MergeEntries, in a writer that leaves the chunk table to another.
+func (w *Writer) numberedAs(inputs []Input) {
 	for _, input := range inputs {
 		w.segment.Counts.Chunks += input.Live().Chunks
 	}
 }
 
-// MergeKeysPart stores part n of so many of what MergeKeys would add. It returns a
+// mergeKeysPart stores part n of so many of what MergeKeys would add. It returns a
 // segment that has that part alone.
-func (w *Writer) MergeKeysPart(ctx context.Context, index int, inputs []Input, n, parts int) (Segment, error) {
+func (w *Writer) mergeKeysPart(ctx context.Context, index int, inputs []Input, n, parts int) (Segment, error) {
 	err := w.mergeKeys(ctx, index, inputs, &postings.Share{N: n, Of: parts})
 	return w.segment, err
 }

@@ -23,16 +23,16 @@ type stage struct {
 	size    int64
 }
 
-// Staged returns a store that keeps what is written in memory, where it can be read, until
-// Publish. A small segment that is merged within its own commit then costs no request.
-func (s *Store) Staged() *Store {
+// staged returns a store that keeps what is written in memory, where it can be read, until
+// publish. A small segment that is merged within its own commit then costs no request.
+func (s *Store) staged() *Store {
 	staged := *s
 	staged.stage = &stage{objects: map[string][]byte{}}
 	return &staged
 }
 
-// Publish stores those of the named objects that are staged.
-func (s *Store) Publish(ctx context.Context, names map[string]bool) error {
+// publish stores those of the named objects that are staged.
+func (s *Store) publish(ctx context.Context, names map[string]bool) error {
 	s.stage.mu.Lock()
 	staged := maps.Clone(s.stage.objects)
 	s.stage.mu.Unlock()
@@ -52,8 +52,8 @@ func (s *Store) Publish(ctx context.Context, names map[string]bool) error {
 	return g.Wait()
 }
 
-// Discard drops whatever is staged.
-func (s *Store) Discard() { s.stage.drop(func(string) bool { return true }) }
+// discard drops whatever is staged.
+func (s *Store) discard() { s.stage.drop(func(string) bool { return true }) }
 
 func (s *stage) drop(unwanted func(name string) bool) {
 	s.mu.Lock()

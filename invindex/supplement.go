@@ -1,6 +1,7 @@
 package invindex
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -11,15 +12,15 @@ import (
 // segment's form, with an ID of its own and no chunk table, and uses its host's chunk numbers.
 // So adding an index rewrites nothing. A merge takes the sections in like any others.
 
-// NewSupplement starts a supplement to a segment of so many chunks, for a writer that last read version base.
-func (s *Store) NewSupplement(base, chunks int64, tuning Tuning) *Writer {
+// newSupplement starts a supplement to a segment of so many chunks, for a writer that last read version base.
+func (s *Store) newSupplement(base, chunks int64, tuning Tuning) *Writer {
 	w := s.NewWriter(base, 0, tuning)
 	w.segment.Counts.Chunks, w.core, w.supplement = chunks, []byte{0}, true
 	return w
 }
 
-// Attach adds one of a supplement's sections. The segment's Sections must be its own.
-func (s *Segment) Attach(supplement Segment, index int) {
+// attach adds one of a supplement's sections. The segment's Sections must be its own.
+func (s *Segment) attach(supplement Segment, index int) {
 	section := supplement.Sections[index]
 	supplement.Sections = map[int]Section{index: section}
 	section.Supplement = &supplement
@@ -29,8 +30,8 @@ func (s *Segment) Attach(supplement Segment, index int) {
 	s.Sections[index] = section
 }
 
-// HasSupplement reports whether any section lies in a supplement.
-func (s *Segment) HasSupplement() bool {
+// hasSupplement reports whether any section lies in a supplement.
+func (s *Segment) hasSupplement() bool {
 	for _, section := range s.Sections {
 		if section.Supplement != nil {
 			return true
@@ -39,15 +40,10 @@ func (s *Segment) HasSupplement() bool {
 	return false
 }
 
-// Holder returns the segment or supplement whose objects hold a section. Its ID tells one writing of the section from another.
-func (s *Segment) Holder(index int) *Segment {
-	if other := s.Sections[index].Supplement; other != nil {
-		return other
-	}
-	return s
+// holder returns the segment or supplement whose objects hold a section.
+func (r *Reader) holder(index int) *Reader {
+	return r.store.Open(cmp.Or(r.Sections[index].Supplement, r.Segment))
 }
-
-func (r *Reader) holder(index int) *Reader { return r.store.Open(r.Holder(index)) }
 
 type plainSegment Segment
 
@@ -61,7 +57,7 @@ type storedSegment struct {
 // MarshalJSON keeps members that a later release wrote.
 func (s Segment) MarshalJSON() ([]byte, error) {
 	stored := storedSegment{plainSegment: plainSegment(s)}
-	if s.HasSupplement() {
+	if s.hasSupplement() {
 		stored.Sections, stored.Supplements = maps.Clone(s.Sections), map[int]*Segment{}
 		for index, section := range s.Sections {
 			if section.Supplement != nil {
@@ -81,10 +77,10 @@ func (s *Segment) UnmarshalJSON(data []byte) error {
 	}
 	*s = Segment(stored.plainSegment)
 	for index, supplement := range stored.Supplements {
-		if supplement == nil || supplement.HasSupplement() {
+		if supplement == nil || supplement.hasSupplement() {
 			return wire.Corrupt("a supplement of segment %q is impossible", s.ID)
 		}
-		s.Attach(*supplement, index)
+		s.attach(*supplement, index)
 	}
 	return nil
 }

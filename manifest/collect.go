@@ -106,7 +106,7 @@ func (l *Log) RenewCopy(ctx context.Context, m *Manifest) error {
 	}
 	if err = l.objects.Put(ctx, copyName, data); err != nil {
 		// Where a name takes one write a second, busy writers may have had them all.
-		if copied := l.Copy(ctx); copied != nil && copied.Version >= m.Version {
+		if copied := l.copied(ctx); copied != nil && copied.Version >= m.Version {
 			return nil
 		}
 	}

@@ -69,7 +69,7 @@ func (l *Log) Commit(ctx context.Context, parent, next *Manifest) error {
 	}
 	l.hold(held{}, held{manifest: next, size: int64(len(data))})
 	// Readers do without the copy, and GCS and R2 take only one write a second to a name.
-	_ = l.objects.TryPut(ctx, copyName, data)
+	_ = tryPut(l.objects, ctx, copyName, data)
 	return nil
 }
 

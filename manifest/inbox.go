@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -58,15 +57,6 @@ func (l *Log) Notes(ctx context.Context) (names []string, err error) {
 		}
 	}
 	return names, nil
-}
-
-// HasNote reports whether a note is still waiting.
-func (l *Log) HasNote(ctx context.Context, name string) (bool, error) {
-	_, err := l.objects.ReadAll(ctx, name) // unlike a Stat, this tells an absent object from an absent bucket by itself
-	if errors.Is(err, blobstore.ErrNotFound) || errors.Is(err, blobstore.ErrChanged) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // ReadNote returns a note's content.

@@ -11,12 +11,12 @@ import (
 // mostProbes is how far the copy is followed before a listing is the quicker way.
 const mostProbes = 4
 
-// Likely returns what is almost always the newest version, and saves Latest's listing, which
+// likely returns what is almost always the newest version, and saves Latest's listing, which
 // costs as much as a dozen reads. It reads the copy, and the manifests after it until one is absent.
 //
 // A vacuum can make a manifest absent, and a stalled writer can then put there one that was never
 // committed. So the result proves nothing. It serves as the parent of a commit, which fails if it is wrong.
-func (l *Log) Likely(ctx context.Context) (*Manifest, error) {
+func (l *Log) likely(ctx context.Context) (*Manifest, error) {
 	was := l.held()
 	var afterHeld held
 	var afterHeldErr error
@@ -47,8 +47,8 @@ func (l *Log) Likely(ctx context.Context) (*Manifest, error) {
 	return l.Latest(ctx)
 }
 
-// Copy returns the version in the best-effort copy, or nil. It may be old, but it was committed.
-func (l *Log) Copy(ctx context.Context) *Manifest {
+// copied returns the version in the best-effort copy, or nil. It may be old, but it was committed.
+func (l *Log) copied(ctx context.Context) *Manifest {
 	h, _ := l.read(ctx, copyName) // the caller has another way
 	return h.manifest
 }

@@ -19,7 +19,7 @@ func (m *Manifest) withSupplementsListed() []Index {
 		objects := map[string]invindex.Object{}
 		for _, segment := range m.Segments {
 			if supplement := segment.Sections[indexes[i].Number].Supplement; supplement != nil {
-				maps.Copy(objects, supplement.Described())
+				maps.Copy(objects, described(supplement))
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(objects)) {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/source/folder/layout"
 	"github.com/chunkdex/chunkdex/manifest"
@@ -40,7 +41,7 @@ func (d *Dataset) RecentSpans(m *manifest.Manifest) []layout.Span {
 // listable returns spans that the store can list for no more than the whole
 // folder would cost, and that hold the given ones. It returns nil for all names.
 func (d *Dataset) listable(spans []layout.Span) []layout.Span {
-	if !d.Data.Seeks() { // each listing reads its folder from the start, so no two may share one
+	if !access.Seeks(d.Data) { // each listing reads its folder from the start, so no two may share one
 		var folders []layout.Span
 		for _, span := range spans {
 			folders = append(folders, layout.Under(span.Folder()))
@@ -72,7 +73,7 @@ func filesIn(m *manifest.Manifest, span layout.Span) (files int64) {
 // listSpans yields the data folder's objects within spans, which are in order.
 func (d *Dataset) listSpans(ctx context.Context, m *manifest.Manifest, spans []layout.Span) iter.Seq2[blobstore.Object, error] {
 	return func(yield func(blobstore.Object, error) bool) {
-		seeks := d.Data.Seeks()
+		seeks := access.Seeks(d.Data)
 		parts := spans
 		if seeks {
 			parts = pagesOf(m, spans)

@@ -9,14 +9,16 @@ import (
 	"time"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/access/lend"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
-	"github.com/chunkdex/chunkdex/internal/sdkaccess"
 	"github.com/chunkdex/chunkdex/internal/value"
 	"github.com/chunkdex/chunkdex/internal/value/cell"
 )
 
 // mostUnread is how many of the unread files a summary names.
 const mostUnread = 1000
+
+var rowValue = lend.Borrow[func(row chunkdex.Row, origin bool) value.Value]("chunkdex.record")
 
 // A summary is the last line of an answer. openapi.json says what each member means.
 type summary struct {
@@ -105,7 +107,7 @@ func rowLines(result *chunkdex.Result, q *question) lines {
 				yield(nil, err)
 				return
 			}
-			record := sdkaccess.RowValue(row, q.origin)
+			record := rowValue(row, q.origin)
 			if line = appendRow(line[:0], record); q.timeFrom != "" {
 				line = timeOf(record, timePath).AppendJSON(append(line, `,"time":`...))
 			}

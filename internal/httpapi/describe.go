@@ -4,10 +4,13 @@ import (
 	"context"
 
 	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/access/lend"
 	"github.com/chunkdex/chunkdex/internal/base/advice"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
-	"github.com/chunkdex/chunkdex/internal/sdkaccess"
+	"github.com/chunkdex/chunkdex/internal/query"
 )
+
+var outlineOf = lend.Borrow[func(ds *chunkdex.Dataset, ctx context.Context, maxScan int64) (query.Outline, error)]("chunkdex.outline")
 
 // These routes answer with one JSON value.
 
@@ -50,7 +53,7 @@ func (s *Service) columns(ctx context.Context, x *exchange) error {
 
 // An about is what the page asks first.
 type about struct {
-	sdkaccess.Outline
+	query.Outline
 	Limits statedLimits `json:"limits"`
 }
 
@@ -65,7 +68,7 @@ type statedLimits struct {
 func (s *Service) about(ctx context.Context, x *exchange) error {
 	l := s.Limits
 	limits := statedLimits{l.BodyBytes, l.Rows, max(l.ScanBytes, 0), l.Time.Seconds(), l.Staleness.Seconds()}
-	outline, err := sdkaccess.Describe(ctx, s.ds, limits.ScanBytes)
+	outline, err := outlineOf(s.ds, ctx, limits.ScanBytes)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index"
@@ -112,7 +113,7 @@ func (p *pipeline) supplement(ctx context.Context, m *manifest.Manifest, host *i
 			renumber[file.FirstChunk+chunk] = invindex.Dropped
 		}
 	}
-	w := p.d.Segments.NewSupplement(m.Version, host.Counts.Chunks, m.Settings.Tuning)
+	w := access.NewSupplement(p.d.Segments, m.Version, host.Counts.Chunks, m.Settings.Tuning)
 	defer w.Close()
 	for _, builder := range builders {
 		if err := builder.Write(ctx, w, renumber); err != nil {
@@ -259,7 +260,7 @@ func (x *addition) attach(ctx context.Context, d *dataset.Dataset, next *manifes
 	}
 	for number := range x.supplement.Sections {
 		if _, has := host.Sections[number]; !has && next.Index(number) != nil {
-			next.Segments[at].Attach(x.supplement, number)
+			access.Attach(&next.Segments[at], x.supplement, number)
 		}
 	}
 	return mergeWithin(ctx, d, next, afterAdding.within(d))
@@ -272,7 +273,7 @@ func setAside(ctx context.Context, d *dataset.Dataset, next *manifest.Manifest, 
 	if next.Segments[at], err = d.Segments.Open(&host).Kill(ctx, next.Version-1, files); err != nil {
 		return err
 	}
-	alone := host.Keeping(files)
+	alone := access.Keeping(host, files)
 	x, err := merge(ctx, d, next, next.Version-1, []*invindex.Segment{&alone})
 	if err != nil {
 		return err

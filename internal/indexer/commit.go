@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/manifest"
 )
@@ -23,13 +24,13 @@ type pendingCommit struct {
 // staged returns the dataset with its segments' objects kept in memory until they are published.
 func staged(d *dataset.Dataset) *dataset.Dataset {
 	other := *d
-	other.Segments = d.Segments.Staged()
+	other.Segments = access.Staged(d.Segments)
 	return &other
 }
 
 // submit returns a version, and whether it covers the change's files.
 func (s *pendingCommit) submit(ctx context.Context, base int64) (m *manifest.Manifest, covered bool, err error) {
-	defer s.d.Segments.Discard()
+	defer access.Discard(s.d.Segments)
 	if !s.crowded() {
 		if m, covered, err = s.commitAlone(ctx); !errors.Is(err, manifest.ErrConflict) {
 			return m, covered, err
@@ -50,7 +51,7 @@ func (s *pendingCommit) crowded() bool {
 }
 
 func (s *pendingCommit) commitAlone(ctx context.Context) (*manifest.Manifest, bool, error) {
-	parent, err := s.d.Log.Likely(ctx)
+	parent, err := access.LikelyManifest(s.d.Log, ctx)
 	if err != nil {
 		return nil, false, err
 	}
@@ -72,7 +73,7 @@ func (s *pendingCommit) commit(ctx context.Context, parent, next *manifest.Manif
 			s.d.Logger.WarnContext(ctx, "segments were left unmerged", "error", err)
 		}
 	}
-	err := s.d.Segments.Publish(ctx, next.Objects())
+	err := access.Publish(s.d.Segments, ctx, next.Objects())
 	if err == nil {
 		err = s.d.Log.Commit(ctx, parent, next)
 	}

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/wire"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -27,11 +29,11 @@ const (
 func (s *pendingCommit) leaveNote(ctx context.Context, base int64) error {
 	if segment := s.change.segment; segment != nil {
 		alone := manifest.Manifest{Segments: []invindex.Segment{*segment}}
-		if err := s.d.Segments.Publish(ctx, alone.Objects()); err != nil {
+		if err := access.Publish(s.d.Segments, ctx, alone.Objects()); err != nil {
 			return err
 		}
 	}
-	s.d.Segments.Discard() // the merges of a lost commit
+	access.Discard(s.d.Segments) // the merges of a lost commit
 	content, err := s.change.encode()
 	if err == nil {
 		s.note, err = s.d.Log.LeaveNote(ctx, base, content)
@@ -85,18 +87,27 @@ func (s *pendingCommit) awaitRemoval(ctx context.Context, note string, wait time
 		if err := syncx.SleepUpTo(ctx, min(max(time.Since(began)/2, firstPoll), 2*time.Second)); err != nil {
 			return false, err
 		}
-		if waiting, err := s.d.Log.HasNote(ctx, note); !waiting || time.Since(began) > wait {
+		if waiting, err := s.waiting(ctx, note); !waiting || time.Since(began) > wait {
 			return !waiting, err
 		}
 	}
 }
 
+// waiting reports whether a note is still in the inbox.
+func (s *pendingCommit) waiting(ctx context.Context, note string) (bool, error) {
+	_, err := s.d.Index.ReadAll(ctx, note) // unlike a Stat, this tells an absent object from an absent bucket by itself
+	if errors.Is(err, blobstore.ErrNotFound) || errors.Is(err, blobstore.ErrChanged) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // dealtWith returns a version in which this writer's note has been dealt with, or nil if it still waits.
 func (s *pendingCommit) dealtWith(ctx context.Context) (*manifest.Manifest, error) {
-	if m := s.d.Log.Copy(ctx); m != nil && m.Recent.Took(s.note) {
+	if m := access.CopiedManifest(s.d.Log, ctx); m != nil && m.Recent.Took(s.note) {
 		return m, nil
 	}
-	if waiting, err := s.d.Log.HasNote(ctx, s.note); waiting || err != nil {
+	if waiting, err := s.waiting(ctx, s.note); waiting || err != nil {
 		return nil, err
 	}
 	return s.d.Log.Latest(ctx)

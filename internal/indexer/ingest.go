@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -46,7 +47,7 @@ func Ingest(ctx context.Context, d *dataset.Dataset, names []string) (*Ingested,
 	if len(names) == 0 {
 		return x, nil
 	}
-	likely, err := d.Log.Likely(ctx)
+	likely, err := access.LikelyManifest(d.Log, ctx)
 	if err != nil {
 		return nil, d.WrapNoIndex(ctx, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/internal/wire"
@@ -177,7 +178,7 @@ func (j *job) do(ctx context.Context, p piece) (err error) {
 }
 
 func (j *job) merge(ctx context.Context, p piece) (_ invindex.Segment, err error) {
-	store, host := j.d.Segments.Shared(j.ID, j.checkFence), j.inputs[0]
+	store, host := access.Shared(j.d.Segments, j.ID, j.checkFence), j.inputs[0]
 	var w *invindex.Writer
 	var inputs []invindex.Input
 	if isMerge(j.Job) {
@@ -185,10 +186,10 @@ func (j *job) merge(ctx context.Context, p piece) (_ invindex.Segment, err error
 		if p.parts == 0 {
 			inputs, err = w.MergeEntries(ctx, openAll(j.d, j.inputs))
 		} else if inputs, err = j.renumber(ctx); err == nil {
-			w.NumberedAs(inputs)
+			access.NumberedAs(w, inputs)
 		}
 	} else {
-		w = store.NewSupplement(j.base.Version, host.Counts.Chunks, j.base.Settings.Tuning)
+		w = access.NewSupplement(store, j.base.Version, host.Counts.Chunks, j.base.Settings.Tuning)
 		same := sameNumbers(host.Counts.Chunks)
 		for _, r := range openAll(j.d, j.sources()) {
 			inputs = append(inputs, invindex.Input{Reader: r, Renumber: same})
@@ -199,7 +200,7 @@ func (j *job) merge(ctx context.Context, p piece) (_ invindex.Segment, err error
 		return invindex.Segment{}, err
 	}
 	if p.parts > 0 {
-		return w.MergeKeysPart(ctx, p.index, inputs, p.part, p.parts)
+		return access.MergeKeysPart(w, ctx, p.index, inputs, p.part, p.parts)
 	}
 	_, withMain := j.mergePieces()
 	return mergeSections(ctx, j.base, w, inputs, withMain)
@@ -216,7 +217,7 @@ func (j *job) checkFence(ctx context.Context) error {
 
 func (j *job) renumber(ctx context.Context) (_ []invindex.Input, err error) {
 	if j.renumbered == nil {
-		j.renumbered, err = invindex.Renumber(ctx, openAll(j.d, j.inputs))
+		j.renumbered, err = access.Renumber(ctx, openAll(j.d, j.inputs))
 	}
 	return j.renumbered, err
 }
@@ -325,7 +326,7 @@ func (j *job) end(ctx context.Context, operation string, change func(next *manif
 // abandonIfBroken takes the error of some of the job's work. If doing that again cannot
 // help, it ends the job, so that a new one is planned. Damage is reported all the same.
 func (j *job) abandonIfBroken(ctx context.Context, err error) error {
-	disagree := errors.Is(err, invindex.ErrDisagree)
+	disagree := errors.Is(err, wire.ErrDisagree)
 	if !disagree && !errors.Is(err, wire.ErrCorrupt) {
 		return err
 	}

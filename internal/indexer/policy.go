@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index/kinds"
 	"github.com/chunkdex/chunkdex/invindex"
@@ -143,7 +144,7 @@ func (p Policy) pick(ctx context.Context, m *manifest.Manifest) (best []*invinde
 				worth := bytes <= p.smallBytes || float64(largest) <= p.largestShare*float64(bytes)
 				if n == 0 {
 					worth = float64(s.DeadCounts.Chunks) > p.deadShare*float64(s.Counts.Chunks) || s.Leftovers && p.leftovers ||
-						bytes <= p.foldBytes && s.HasSupplement()
+						bytes <= p.foldBytes && access.HasSupplement(s)
 				}
 				if worth && bytes >= p.leastBytes && (!p.newest || s == &m.Segments[len(m.Segments)-1]) && n+1 > len(best) {
 					best = family[first : first+n+1]

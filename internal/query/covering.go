@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,7 +81,8 @@ func (p *Plan) planCover(ctx context.Context, s *SegmentPlan, c *cover, d *cover
 		segment string
 		index   int
 	}
-	c.section, err = cache.Load(ctx, p.State.Dataset.Cache, sectionKey{s.Holder(c.index.Number).ID, c.index.Number}, func() (*covering.Section, int, error) {
+	holder := cmp.Or(s.Sections[c.index.Number].Supplement, s.Reader.Segment) // its ID tells one writing of the section from another
+	c.section, err = cache.Load(ctx, p.State.Dataset.Cache, sectionKey{holder.ID, c.index.Number}, func() (*covering.Section, int, error) {
 		section, err := covering.Open(ctx, s.Reader, c.index.Number, d)
 		if err != nil {
 			return nil, 0, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/source/folder/layout"
 	"github.com/chunkdex/chunkdex/internal/source/sources"
@@ -24,7 +25,7 @@ func (e *Engine) spansToList(ctx context.Context, f Freshness, current func() (*
 	if f.isRecent(s.Manifest) {
 		spans = e.RecentSpans(s.Manifest)
 	}
-	if spans == nil && s.Manifest.Source == sources.Folder && e.Data.Seeks() {
+	if spans == nil && s.Manifest.Source == sources.Folder && access.Seeks(e.Data) {
 		spans, err = wantedSpans(ctx, s, f.Where)
 		changes.filtered = spans != nil
 	}

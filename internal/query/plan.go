@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chunkdex/chunkdex/chunks"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/datafile"
 	"github.com/chunkdex/chunkdex/internal/dataset"
 	"github.com/chunkdex/chunkdex/internal/index"
@@ -107,7 +108,7 @@ func (p *Plan) planSegment(ctx context.Context, r *invindex.Reader) (*SegmentPla
 		case p.State.warm:
 			return r.Warm(gctx)
 		case r.Live().Rows*likelyOneIn >= p.State.Live().Rows:
-			return r.Prefetch(gctx)
+			return access.Prefetch(r, gctx)
 		}
 		return r.Prepare(gctx)
 	})

@@ -167,9 +167,9 @@ func TestMaintainerKeepsToItsTemporarySpace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, object := range merged.Segments[0].Described() {
-		if object.Size > 1<<20 {
-			t.Errorf("%s has %d bytes", name, object.Size)
+	for _, name := range merged.Segments[0].Objects() {
+		if object, err := index.Stat(t.Context(), name); err != nil || object.Size > 1<<20 {
+			t.Errorf("%s has %d bytes: %v", name, object.Size, err)
 		}
 	}
 	folder.Expect(1, "0-0", "1-249999")

@@ -11,7 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/chunkdex/chunkdex/internal/sdkaccess"
+	"github.com/chunkdex/chunkdex"
+	"github.com/chunkdex/chunkdex/internal/access/lend"
 	"github.com/chunkdex/chunkdex/internal/trigger/events"
 )
 
@@ -25,6 +26,8 @@ const (
 	// maxBatch bounds the messages that share one commit, and so one deadline.
 	maxBatch = 1000
 )
+
+var pendingKeys = lend.Borrow[func(ds *chunkdex.Dataset, ctx context.Context, bucket, folder string) ([]string, error)]("chunkdex.pendingKeys")
 
 var (
 	errBusy = errors.New("earlier events are still being indexed")
@@ -50,7 +53,7 @@ func (h *Handler) indexWithFolders(ctx context.Context, messages []events.Messag
 			var keys []string
 			err := h.ensure(ctx)
 			if err == nil {
-				keys, err = sdkaccess.PendingKeys(ctx, h.ds, folder.Bucket, folder.Key)
+				keys, err = pendingKeys(h.ds, ctx, folder.Bucket, folder.Key)
 			}
 			if err != nil {
 				h.ensured.Store(false) // The index may have been removed.

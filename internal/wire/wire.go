@@ -13,6 +13,9 @@ import (
 // ErrCorrupt marks stored bytes that fail a checksum or do not parse.
 var ErrCorrupt = errors.New("damaged")
 
+// ErrDisagree means that another process made other bytes for the same object, as another release may.
+var ErrDisagree = errors.New("another writer made the same object differently")
+
 // Corrupt returns an error that wraps ErrCorrupt.
 func Corrupt(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrCorrupt, fmt.Sprintf(format, args...))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chunkdex/chunkdex"
 	"github.com/chunkdex/chunkdex/blobstore"
+	"github.com/chunkdex/chunkdex/internal/access"
 	"github.com/chunkdex/chunkdex/internal/testing/storetest/faulty"
 )
 
@@ -65,7 +66,7 @@ func TestAddingIndexesLeavesTheSegmentAlone(t *testing.T) {
 		for name, content := range l.objects(indexFolder + "segments/") {
 			damageObject(l, name, content, 1009)
 		}
-		if l.collect(); must(newestManifest(l)).Segments[0].HasSupplement() {
+		if l.collect(); access.HasSupplement(&must(newestManifest(l)).Segments[0]) {
 			t.Error("a compaction left the supplement")
 		}
 		l.expectCovered()
