@@ -37,7 +37,7 @@ func buildAsGoogleDoes(t *testing.T, archive string) (program string) {
 	offline := []string{"GOPROXY=off", "GOFLAGS=", "GOWORK=off", "GOMODCACHE=" + t.TempDir(), "CGO_ENABLED=0"}
 	run(t, source, offline, "go", "list", "-m", "github.com/GoogleCloudPlatform/functions-framework-go")
 	program = filepath.Join(t.TempDir(), "function")
-	run(t, source, offline, "go", "build", "-trimpath", "-tags=netgo,osusergo,disable_grpc_modules", "-ldflags=-s -w", "-o", program, app)
+	run(t, source, offline, "go", "build", "-trimpath", "-tags=netgo,osusergo,disable_grpc_modules,grpcnotrace", "-ldflags=-s -w", "-o", program, app)
 	return program
 }
 
