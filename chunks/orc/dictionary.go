@@ -49,7 +49,10 @@ func (dict *dictionary) load(p piece, lengths, data *stream) {
 			entries.Offsets = append(entries.Offsets, uint32(len(entries.Data)+size))
 		}
 		if size > cap(entries.Data)-len(entries.Data) {
-			entries.Data = slices.Grow(entries.Data, len(entries.Data)/2)
+			// Expect the other pages to be like this one, as far as their stored bytes make that likely.
+			const usualRatio = 4
+			expected := min(int64(size)*((p.count-done-1)/pageEntries+1), usualRatio*p.data.Length, maxStripeBytes-data.held)
+			entries.Data = slices.Grow(entries.Data, max(int(expected), len(entries.Data)/2))
 		}
 		entries.Data = data.appendBytes(entries.Data, size)
 		page.lengths, page.data = lengths.since(page.lengths), data.since(page.data)

@@ -2,15 +2,21 @@ package text
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/chunkdex/chunkdex/chunks"
 	"github.com/chunkdex/chunkdex/internal/testing/chunktest"
 	"github.com/chunkdex/chunkdex/internal/value"
+	"github.com/chunkdex/chunkdex/internal/wire"
 )
 
 var codecs = map[string]func([]byte) []byte{"gzip": gzipped[[]byte], "zstd": zstded[[]byte]}
@@ -142,6 +148,59 @@ func TestMoreThanOneWave(t *testing.T) {
 		if trips := checkIDs(t, text, sink.chunks).Trips(); trips != 2 {
 			t.Errorf("%d chunks took %d trips", len(sink.chunks), trips)
 		}
+	}
+}
+
+// atOnce is a file whose reads take a second, and that notes how many were in flight together.
+type atOnce struct {
+	chunks.File
+	mu        sync.Mutex
+	now, most int
+}
+
+func (f *atOnce) ReadRanges(ctx context.Context, ranges []wire.Range) ([][]byte, error) {
+	count := func(n int) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.now += n
+		f.most = max(f.most, f.now)
+	}
+	count(1)
+	defer count(-1)
+	time.Sleep(time.Second)
+	return f.File.ReadRanges(ctx, ranges)
+}
+
+func TestAHitFarIntoOneFrameIsFetchedThroughSeveralConnections(t *testing.T) {
+	// A frame of uncompressed blocks, which is quick to make.
+	content, note, rows := []byte("\x28\xb5\x2f\xfd\x00\x58"), strings.Repeat("x", 1000), 0
+	for block := []byte("id,note\n"); len(content) < waveBytes+3*pieceBytes; block = block[:0] {
+		for ; len(block) < 100_000; rows++ {
+			block = fmt.Appendf(block, "%d,%s\n", rows, note)
+		}
+		header := len(block) << 3
+		content = append(append(content, byte(header), byte(header>>8), byte(header>>16)), block...)
+	}
+	content = append(content, 1, 0, 0) // the last block
+	var sink counter
+	if err := Format.Scan(t.Context(), chunks.InMemory("", content), chunks.Options{}, nil, &sink); err != nil {
+		t.Fatal(err)
+	}
+	last := sink.chunks[len(sink.chunks)-1:]
+	if fetched := checkIDs(t, content, last).Bytes(); fetched != int64(len(content)) || last[0].FirstRow+last[0].Rows != int64(rows) {
+		t.Errorf("fetched %d of %d bytes, for %+v", fetched, len(content), last)
+	}
+	ignore := func(*value.Batch) error { return nil }
+	synctest.Test(t, func(t *testing.T) {
+		file := &atOnce{File: chunks.InMemory("", content)}
+		if err := Format.Read(t.Context(), file, last, nil, ignore); err != nil || file.most != waveBytes/pieceBytes {
+			t.Errorf("%d reads at once: %v", file.most, err)
+		}
+	})
+	failing := chunktest.NewFile(content)
+	failing.FailAt = 10
+	if err := Format.Read(t.Context(), failing, last, nil, ignore); !errors.Is(err, chunktest.ErrInjected) || isFault(err) {
+		t.Errorf("a failed piece gave %v", err)
 	}
 }
 

@@ -105,6 +105,8 @@ func (format) Read(ctx context.Context, f chunks.File, list []chunks.Chunk, colu
 			var src io.ReadCloser
 			if w.parts != nil {
 				src = io.NopCloser(bytes.NewReader(w.parts[i]))
+			} else if compressed := len(run.parts[0].at.steps) > 0; compressed {
+				src = openPieces(ctx, f, run.file)
 			} else if src, err = openStream(ctx, f, run.file); err != nil {
 				return err
 			}
