@@ -49,8 +49,8 @@ type linePrinter struct {
 	labelled []string // the names that labels were made for
 	labels   [][]byte
 
-	text []byte // of the lines that are not yet sent
-	ends []int
+	buffer *[]byte // has the lines that are not yet sent
+	ends   []int
 }
 
 func (p *linePrinter) print(m *query.Match) error {
@@ -59,8 +59,12 @@ func (p *linePrinter) print(m *query.Match) error {
 		if !keep {
 			continue
 		}
-		p.text = append(appendRow(p.text, row), '\n')
-		if p.ends = append(p.ends, len(p.text)); len(p.text) >= lineBytesAtOnce {
+		if p.buffer == nil {
+			p.buffer = buffers.Get(lineBytesAtOnce) // which has room for one more line, unless that is long
+			*p.buffer = (*p.buffer)[:0]
+		}
+		*p.buffer = append(appendRow(*p.buffer, row), '\n')
+		if p.ends = append(p.ends, len(*p.buffer)); len(*p.buffer) >= lineBytesAtOnce {
 			if err := p.flush(); err != nil {
 				return err
 			}
@@ -73,13 +77,12 @@ func (p *linePrinter) flush() error {
 	if len(p.ends) == 0 {
 		return nil
 	}
-	buffer, lines, start := buffers.Get(len(p.text)), make([]line, len(p.ends)), 0
-	copy(*buffer, p.text)
+	lines, start := make([]line, len(p.ends)), 0
 	for i, end := range p.ends {
-		lines[i].text, start = (*buffer)[start:end], end
+		lines[i].text, start = (*p.buffer)[start:end], end
 	}
-	lines[len(lines)-1].buffer = buffer
-	p.text, p.ends = p.text[:0], p.ends[:0]
+	lines[len(lines)-1].buffer = p.buffer
+	p.buffer, p.ends = nil, p.ends[:0]
 	return p.send(lines)
 }
 

@@ -16,7 +16,7 @@ func TestExampleInDocs(t *testing.T) {
 	w.segment.ID = "000000000001-AAAAAAAAAAAAAAAA"
 	file := File{Name: "a", Version: "v", Size: 9, Chunks: 1, Rows: 2}
 	ok(0, w.WriteEntries(syncx.Values([]Entry{{File: file, Rows: 2, Format: "text", Layout: []byte("L"), Locator: []byte("C")}})))
-	sorter := postings.NewSorter(1 << 20)
+	sorter := postings.NewSorter(44, 1<<20)
 	defer sorter.Close()
 	ok(0, sorter.Add(0, []uint64{1 << 63}))
 	ok(0, w.WriteKeys(t.Context(), 1, 44, 0, sorter, []uint32{0}))

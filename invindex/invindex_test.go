@@ -45,7 +45,7 @@ func nameOf(n int) string { return fmt.Sprintf("f%06d", n) }
 func build(t *testing.T, s *Store, tuning Tuning, numbers []int) Segment {
 	w := s.NewWriter(1, 0, tuning)
 	defer w.Close()
-	sorter := postings.NewSorter(1 << 20)
+	sorter := postings.NewSorter(44, 1<<20)
 	defer sorter.Close()
 	var entries []Entry
 	var facts FactBuffer

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	plainencoding "github.com/parquet-go/parquet-go/encoding/plain"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/chunkdex/chunkdex/internal/base/buffers"
@@ -162,9 +163,7 @@ func (d *valueDecoder) readNumbers(s *store, width int) error {
 			ints[i] = int64(int32(binary.LittleEndian.Uint32(data[4*i : 4*i+4])))
 		}
 	default:
-		for i := range ints {
-			ints[i] = int64(binary.LittleEndian.Uint64(data[8*i : 8*i+8]))
-		}
+		_, _ = new(plainencoding.Encoding).DecodeInt64(ints, data[:8*len(ints)]) // only a length can be wrong
 	}
 	d.data = data[width*len(ints):]
 	return nil

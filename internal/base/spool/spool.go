@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/chunkdex/chunkdex/internal/base/buffers"
 )
 
 const defaultMemory = 8 << 20
@@ -16,17 +18,21 @@ type Buffer struct {
 	// Memory is how many bytes are held before they go to disk. The default is 8 MiB.
 	Memory int
 
-	held   []byte
-	file   *os.File
-	onDisk int64
-	err    error
+	held     []byte
+	reserved *[]byte // to give back
+	file     *os.File
+	onDisk   int64
+	err      error
 }
 
 // Size returns the number of bytes written.
 func (b *Buffer) Size() int64 { return b.onDisk + int64(len(b.held)) }
 
 // Reserve makes room to hold so many bytes, whatever Memory says. It is called before any write.
-func (b *Buffer) Reserve(size int) { b.held, b.Memory = make([]byte, 0, size), max(b.Memory, size) }
+func (b *Buffer) Reserve(size int) {
+	b.reserved = buffers.Get(size)
+	b.held, b.Memory = (*b.reserved)[:0], max(b.Memory, size)
+}
 
 // Append adds bytes. A failure is kept for Err.
 func (b *Buffer) Append(p []byte) {
@@ -79,5 +85,6 @@ func (b *Buffer) Close() {
 		_ = b.file.Close()
 		_ = os.Remove(b.file.Name())
 	}
+	buffers.Put(b.reserved)
 	*b = Buffer{Memory: b.Memory}
 }

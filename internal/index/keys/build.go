@@ -28,7 +28,7 @@ type builder struct {
 }
 
 func (k Kind) NewBuilder(def *manifest.Index, env index.Env) (index.Builder, error) {
-	return &builder{kind: k, def: def, env: env, sorter: postings.NewSorter(env.Memory)}, nil
+	return &builder{kind: k, def: def, env: env, sorter: postings.NewSorter(env.KeyBits, env.Memory)}, nil
 }
 
 func (k Kind) newHasher(def *manifest.Index, seed uint64) *ids.Hasher {

@@ -27,6 +27,8 @@ type Collector struct {
 	folded map[string]string
 	key    []byte
 	top    place // of records' members
+
+	spareUses [][]int64 // from the columns of earlier chunks
 }
 
 // A column gathers what every spelling of one path reaches.
@@ -169,7 +171,9 @@ func (c *Collector) addValue(into *column, v value.Value) {
 func (c *Collector) EndChunk() (facts []Fact, complete bool) {
 	facts, complete = make([]Fact, 0, len(c.columns)), !c.incomplete
 	for name, column := range c.columns {
-		c.flushDict(column)
+		if c.flushDict(column); column.uses != nil {
+			c.spareUses = append(c.spareUses, column.uses)
+		}
 		column.flushPlain()
 		column.rows, column.nulls = c.rows, min(column.nulls+c.rows-column.reached, c.rows)
 		if column.nulls > 0 {

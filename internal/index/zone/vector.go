@@ -85,7 +85,10 @@ func (c *Collector) addCodes(into *column, v *value.Vector) {
 			return
 		}
 		c.flushDict(into)
-		into.dict, into.uses = v.Dict, make([]int64, v.Dict.Len())
+		if last := len(c.spareUses) - 1; into.uses == nil && last >= 0 {
+			into.uses, c.spareUses = c.spareUses[last], c.spareUses[:last]
+		}
+		into.dict, into.uses = v.Dict, append(into.uses[:0], make([]int64, v.Dict.Len())...)
 	}
 	uses, nulls := into.uses, v.Nulls
 	for row, code := range v.Codes {

@@ -22,6 +22,8 @@ const (
 	bloomProbes     = 7
 )
 
+const wordSize = 8 // of the filter's words, and of a key as it is hashed
+
 // A Bloom filter may pass a hash that its index lacks, and never refuses one
 // that it has. It is safe for concurrent use.
 type Bloom struct {

@@ -65,7 +65,7 @@ func must(t testing.TB, err error) {
 // write indexes the hashes of each chunk.
 func write(t testing.TB, p Params, memory int64, chunks [][]uint64) (*store, *Index) {
 	t.Helper()
-	sorter, s := NewSorter(memory), newStore()
+	sorter, s := NewSorter(p.Width, memory), newStore()
 	defer sorter.Close()
 	for chunk, hashes := range chunks {
 		must(t, sorter.Add(uint32(chunk), hashes))
@@ -187,7 +187,7 @@ func randomNumbers(rng *rand.Rand, n int, below uint32) []uint32 {
 
 func randomParams(rng *rand.Rand) Params {
 	return Params{
-		Width:  []int{32, 33, 44, 57, 60}[rng.IntN(5)],
+		Width:  []int{32, 33, 44, 47, 48, 55, 56, 57, 60}[rng.IntN(9)],
 		Chunks: []uint32{1, 2, 1000, 3000, 1 << 20, math.MaxUint32}[rng.IntN(6)],
 		Salt:   rng.Uint64(),
 	}
@@ -200,7 +200,7 @@ func TestSorterEqualsMap(t *testing.T) {
 			p, chunks, s, want := randomParams(rng), randomChunks(rng), newStore(), model{}
 			renumber := randomNumbers(rng, len(chunks), p.Chunks)
 			want.add(p.Width, chunks, renumber)
-			sorter := NewSorter(1 << (12 + rng.IntN(10)))
+			sorter := NewSorter(p.Width, 1<<(12+rng.IntN(10)))
 			defer sorter.Close()
 			var adding sync.WaitGroup
 			for c, hashes := range chunks {
@@ -356,7 +356,7 @@ func TestBloomRefusesMostAbsentKeys(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	dir, broken, sink := t.TempDir(), errors.New("broken"), newStore().sink
-	chunks := uniform(rand.New(rand.NewPCG(1, 5)), 2, 200_000)
+	chunks := uniform(rand.New(rand.NewPCG(1, 5)), 2, 300_000)
 	_, x := write(t, Params{Chunks: 2}, 1<<30, chunks)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -364,7 +364,7 @@ func TestFailures(t *testing.T) {
 	unreadable.Fetch = func(int) wire.Fetch {
 		return func(context.Context, []wire.Range) ([][]byte, error) { return nil, broken }
 	}
-	sorter := NewSorter(1 << 10)
+	sorter := NewSorter(0, 1<<10)
 	must(t, sorter.Add(1, chunks[0]))
 	errorOf := func(_ Result, err error) error { return err }
 	ctx := t.Context()
@@ -376,10 +376,11 @@ func TestFailures(t *testing.T) {
 		"cancelled find":   {x.Find(cancelled, chunks[0], nil), context.Canceled},
 		"unreadable input": {errorOf(Merge(ctx, x.Params, []Input{{Index: *x}, {Index: unreadable}}, false, sink)), broken},
 		"unreadable find":  {unreadable.Find(ctx, chunks[0], nil), broken},
-		"no folder":        {NewSorter(1).Add(0, chunks[0]), os.ErrNotExist},
+		"no folder":        {NewSorter(0, 1).Add(0, chunks[0]), os.ErrNotExist},
 		"chunk too high":   {errorOf(sorter.Write(ctx, Params{Chunks: 1}, nil, false, sink)), nil},
 		"short numbering":  {errorOf(sorter.Write(ctx, x.Params, []uint32{0}, false, sink)), nil},
 		"bad width":        {errorOf(sorter.Write(ctx, Params{Width: 61, Chunks: 2}, nil, false, sink)), nil},
+		"bits not kept":    {errorOf(sorter.Write(ctx, Params{Width: 45, Chunks: 2}, nil, false, sink)), nil},
 		"widening":         {errorOf(Merge(ctx, Params{Width: 45, Chunks: 2}, []Input{{Index: *x}}, false, sink)), nil},
 	} {
 		if c.got == nil || c.want != nil && !errors.Is(c.got, c.want) {
