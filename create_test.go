@@ -16,14 +16,21 @@ import (
 
 var byRequest = chunkdex.Definition{Keys: []string{"request_id"}}
 
-// openStalled returns a handle whose first commit waits until all else has stopped, and then calls meanwhile.
-func (l *testLake) openStalled(meanwhile func(earlier []faulty.Op)) *chunkdex.Dataset {
+// The first commit's write, and the write that follows it.
+var (
+	firstCommit = faulty.Op{Kind: faulty.Create, Name: "_chunkdex/manifests/999999999998.manifest"}
+	itsCopy     = faulty.Op{Kind: faulty.Put, Name: "_chunkdex/latest.manifest"}
+)
+
+// openStalled returns a handle in which one request waits until all else has stopped, and then calls meanwhile.
+func (l *testLake) openStalled(at faulty.Op, meanwhile func(earlier []faulty.Op)) *chunkdex.Dataset {
 	var mu sync.Mutex
 	var ops []faulty.Op
 	var first sync.Once
+	l.t.Cleanup(func() { first.Do(func() { l.t.Errorf("there was no request %v", at) }) })
 	return l.open(func(o *chunkdex.Options) {
 		o.DataBucket = l.disk.Bucket(func(_ context.Context, op faulty.Op) faulty.Fault {
-			if op.Kind == faulty.Create && strings.HasSuffix(op.Name, ".manifest") {
+			if op == at {
 				first.Do(func() {
 					time.Sleep(time.Second)
 					mu.Lock()
@@ -43,7 +50,7 @@ func TestCreateReadsFilesButStoresNothingBeforeItsFirstCommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newTestLake(t, nil)
 		ids := fillWithRequests(l, 5, 10)
-		ds := l.openStalled(func(earlier []faulty.Op) {
+		ds := l.openStalled(firstCommit, func(earlier []faulty.Op) {
 			read := map[string]bool{}
 			for _, op := range earlier {
 				if op.Kind == faulty.Read && strings.HasSuffix(op.Name, ".csv") {
@@ -68,7 +75,7 @@ func TestCreateThatLosesTheFirstCommitBuildsOnTheWinners(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newTestLake(t, nil)
 		ids := fillWithRequests(l, 5, 10)
-		ds := l.openStalled(func([]faulty.Op) {
+		ds := l.openStalled(firstCommit, func([]faulty.Op) {
 			if err := l.open().Ensure(t.Context(), chunkdex.Definition{Keys: []string{"serial"}}); err != nil {
 				t.Error(err)
 			}
@@ -78,6 +85,19 @@ func TestCreateThatLosesTheFirstCommitBuildsOnTheWinners(t *testing.T) {
 		}
 		wantIndexed(t, l, chunkdex.Query{Values: ids}, len(ids))
 		wantIndexed(t, l, byWhere("serial = 17"), 1)
+	})
+}
+
+func TestCreateDoesNotUndoAnUploadThatOvertookItsEarlyScan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newTestLake(t, map[string]string{"a.csv": "request_id\nold\n"})
+		ds := l.openStalled(itsCopy, func([]faulty.Op) {
+			l.put("a.csv", "request_id\nnew\n")
+			ok(l.open().Ingest(t.Context(), []string{"a.csv"}))
+		})
+		ok(ds.Create(t.Context(), byRequest, nil))
+		wantIndexed(t, l, byValue("new"), 1)
+		wantIndexed(t, l, byValue("old"), 0)
 	})
 }
 
