@@ -81,7 +81,7 @@ func (p *Plan) planCover(ctx context.Context, s *SegmentPlan, c *cover, d *cover
 		segment string
 		index   int
 	}
-	holder := cmp.Or(s.Sections[c.index.Number].Supplement, s.Reader.Segment) // its ID tells one writing of the section from another
+	holder := cmp.Or(s.Sections[c.index.Number].Supplement, s.Segment) // its ID tells one writing of the section from another
 	c.section, err = cache.Load(ctx, p.State.Dataset.Cache, sectionKey{holder.ID, c.index.Number}, func() (*covering.Section, int, error) {
 		section, err := covering.Open(ctx, s.Reader, c.index.Number, d)
 		if err != nil {
