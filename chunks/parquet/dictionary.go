@@ -28,18 +28,15 @@ type dictionary struct {
 	entries *value.Vector
 }
 
-// load takes the page over, and leaves only its place.
+// load takes the page over, and leaves only its place. It finds any fault in an entry,
+// so that a scan and a later read, which use the entries in other orders, agree.
 func (d *dictionary) load(column *node, from *page) error {
 	d.page, *from = *from, page{at: from.at}
 	p := &d.page
 	if p.encoding != format.Plain && !isDictionary(p.encoding) {
 		return fmt.Errorf("encoding %d (%v) is not supported for a dictionary", p.encoding, p.encoding)
 	}
-	leastBits := int64(8 * column.width())
-	if column.physical == format.ByteArray {
-		leastBits = 32
-	}
-	if p.entries > 8*int64(len(p.body))/max(leastBits, 1) {
+	if !holds(p.body, column, p.entries) {
 		return errShort
 	}
 	each := int64(8)
@@ -49,7 +46,24 @@ func (d *dictionary) load(column *node, from *page) error {
 	if p.entries*each > maxPageBytes {
 		return fmt.Errorf("its %d entries decode to more than the limit of %d bytes", p.entries, maxPageBytes)
 	}
+	if column.isBytes() && column.scalar.Kind == value.Decimal { // an entry may be too long to convert
+		return d.decodeArrays(column)
+	}
 	return d.inOrder.reset(column, format.Plain, p.body, p.entries)
+}
+
+// holds reports whether plain bytes have n whole values.
+func holds(plain []byte, column *node, n int64) bool {
+	if column.physical != format.ByteArray {
+		return n <= 8*int64(len(plain))/int64(max(8*column.width(), 1))
+	}
+	for range n {
+		var err error
+		if _, plain, err = cutPrefixed(plain); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // lookUp returns the vector that the store's codes stand for.
@@ -133,7 +147,7 @@ func (d *dictionary) lookUpArrays(column *node, s *store) (value.Vector, error) 
 	return v, nil
 }
 
-// decodeArrays makes the entries, in memory of their own, and lets the page's go.
+// decodeArrays makes the entries, in memory of their own, and frees the page's buffer.
 func (d *dictionary) decodeArrays(column *node) error {
 	p, own := &d.page, new(store)
 	if column.width() == 0 {

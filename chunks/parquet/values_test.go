@@ -206,6 +206,20 @@ func TestADictNeverChanges(t *testing.T) {
 	}
 }
 
+func TestAFaultInAnUnusedEntryOfADictionaryFailsTheScan(t *testing.T) {
+	cut := dictionaryPage("a", "b")
+	cut.body[5] = 9 // the second entry's length
+	cents := &format.DecimalType{Precision: 30, Scale: 2}
+	for name, file := range map[string]*testFile{
+		"cut short":      oneColumn(scalar(required, format.ByteArray, "x"), 1, cut, codesPage("", "0")),
+		"a long decimal": oneColumn(scalar(required, format.ByteArray, "x").logical(cents), 1, dictionaryPage("a", strings.Repeat("b", 2000)), codesPage("", "0")),
+	} {
+		if got, err := chunktest.Scan(Format, file.bytes(), chunks.Options{}); err == nil || !strings.Contains(err.Error(), "page at byte 4:") || len(got.Rows) > 0 {
+			t.Errorf("%s: %d rows, and %v", name, len(got.Rows), err)
+		}
+	}
+}
+
 // keepingSink keeps all that a sink may: chunks, names, types and Dicts.
 type keepingSink struct{ kept []any }
 

@@ -1,5 +1,6 @@
 // Package access has what blobstore, invindex and manifest keep for this module's own use.
 // Each function is described where it is defined, under the name by which it is lent.
+// Packages that it imports, and those that borrow from the SDK, call lend.Borrow themselves.
 package access
 
 import (

@@ -22,7 +22,7 @@ const (
 	bloomProbes     = 7
 )
 
-const wordSize = 8 // of the filter's words, and of a key as it is hashed
+const bloomWordSize = 8 // of the filter's words, and of a key as it is hashed
 
 // A Bloom filter may pass a hash that its index lacks, and never refuses one
 // that it has. It is safe for concurrent use.
@@ -39,17 +39,17 @@ func OpenBloom(data []byte, p Params) (*Bloom, error) {
 	if err = cmp.Or(p.check(), err); err != nil {
 		return nil, fmt.Errorf("bloom filter: %w", err)
 	}
-	if len(body) < 1+wordSize || len(body)%wordSize != 1 || body[0] == 0 {
+	if len(body) < 1+bloomWordSize || len(body)%bloomWordSize != 1 || body[0] == 0 {
 		return nil, wire.Corrupt("bloom filter is malformed")
 	}
-	words := make([]uint64, len(body)/wordSize)
+	words := make([]uint64, len(body)/bloomWordSize)
 	_, _ = binary.Decode(body[1:], binary.LittleEndian, words) // the length is right
 	return &Bloom{bloom.From(words, uint(body[0])), p.shift()}, nil
 }
 
 // MayHold reports whether the index may hold a hash.
 func (b *Bloom) MayHold(hash uint64) bool {
-	var key [wordSize]byte
+	var key [bloomWordSize]byte
 	binary.LittleEndian.PutUint64(key[:], hash>>b.shift)
 	return b.filter.Test(key[:])
 }
@@ -67,7 +67,7 @@ func (b *bloomBuilder) add(sorted []pair) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var key [wordSize]byte
+	var key [bloomWordSize]byte
 	for i, p := range sorted {
 		if i == 0 || p.key != sorted[i-1].key {
 			binary.LittleEndian.PutUint64(key[:], p.key)
@@ -83,9 +83,9 @@ func (b *bloomBuilder) finish(ctx context.Context, p Params) ([]byte, error) {
 	if b.keys.Err() != nil {
 		return nil, b.keys.Err()
 	}
-	count := b.keys.Size() / wordSize
+	count := b.keys.Size() / bloomWordSize
 	filter := bloom.From(make([]uint64, count*bloomBitsPerKey/64+1), bloomProbes)
-	keys, key := bufio.NewReader(b.keys.Reader()), make([]byte, wordSize)
+	keys, key := bufio.NewReader(b.keys.Reader()), make([]byte, bloomWordSize)
 	for range count {
 		if _, err := io.ReadFull(keys, key); err != nil || ctx.Err() != nil {
 			return nil, cmp.Or(err, ctx.Err())

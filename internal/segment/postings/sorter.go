@@ -19,7 +19,7 @@ const (
 	bucketBits = 8
 	pageSize   = 16 << 10
 	spillWords = 32 << 10 // read back at once
-	// A word has only the bytes that it needs, but is moved as fullWord of them.
+	// A word has only the bytes that it needs, but is read and written as a full one.
 	fullWord, shortestWord = 8, 5
 	// spoolBuffer is how much each temporary file holds in memory.
 	spoolBuffer = 1 << 20
@@ -41,7 +41,7 @@ type Sorter struct {
 	wordSize  int
 	memory    int64
 	held      int64 // bytes in pages
-	nextSpill int   // the bucket that has gone longest without
+	nextSpill int   // the bucket that has gone longest without spilling
 	count     int64
 	buckets   [1 << bucketBits]bucket
 	free      [][]byte
