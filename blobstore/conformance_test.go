@@ -160,6 +160,21 @@ func conformRanges(t *testing.T, s *Store) {
 	}
 }
 
+// conformUrgent checks that only a cloud spreads an urgent read, and over no more than its spare connections.
+func conformUrgent(t *testing.T, s *Store, obj Object, data []byte) {
+	for _, c := range []struct{ length, inACloud int64 }{{400_000, 2}, {1_000_001, 3}, {12 << 20, 7}} {
+		ctx, m := metered(t)
+		got, err := s.ReadRanges(wire.WithUrgency(ctx, true), obj.Name, obj.Version, []Range{{7, 50}, {1 << 20, c.length}})
+		if check(t, err); !bytes.Equal(got[0], data[7:57]) || !bytes.Equal(got[1], data[1<<20:][:c.length]) {
+			t.Errorf("an urgent read of %d bytes is wrong", c.length)
+		}
+		if s.dial == nil {
+			c.inACloud = 2
+		}
+		wantRequests(t, m, c.inACloud)
+	}
+}
+
 func conformLarge(t *testing.T, s *Store) {
 	ctx, data := t.Context(), noise(partSize+1000)
 	size := int64(len(data))
@@ -174,6 +189,7 @@ func conformLarge(t *testing.T, s *Store) {
 		t.Error("a range read in pieces is wrong")
 	}
 	wantRequests(t, m, 2)
+	conformUrgent(t, s, obj, data)
 	stream, err := s.Stream(ctx, "a", obj.Version, Range{size - 100_000, 99_999})
 	check(t, err)
 	defer stream.Close()

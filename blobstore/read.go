@@ -19,6 +19,8 @@ import (
 const (
 	// pieceSize is the most that one request of ReadRanges asks for.
 	pieceSize = 16 << 20
+	// urgentPiece takes one connection about 6 ms. Dividing less saves no more than the extra request costs.
+	urgentPiece = 512 << 10
 	// maxTrustedSize is the most that ReadAll allocates on a header's word.
 	maxTrustedSize = 256 << 20
 )
@@ -95,6 +97,8 @@ type span struct {
 	data     []byte
 }
 
+func (sp *span) pieces(longest int64) int64 { return (sp.Length-1)/longest + 1 }
+
 func joinRanges(ranges []Range) []*span {
 	order := make([]int, 0, len(ranges))
 	for i, r := range ranges {
@@ -118,22 +122,44 @@ func joinRanges(ranges []Range) []*span {
 }
 
 func (s *Store) readSpans(ctx context.Context, name, version string, spans []*span) error {
-	if len(spans) == 1 && spans[0].Length <= pieceSize {
+	most := s.longestPiece(ctx, spans)
+	if len(spans) == 1 && spans[0].Length <= most {
 		return s.readPiece(ctx, name, version, spans[0], spans[0].Range)
 	}
+	// The longest ends last, so it goes first.
+	slices.SortStableFunc(spans, func(a, b *span) int { return cmp.Compare(b.Length, a.Length) })
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(s.opts.Concurrency)
 	for _, sp := range spans {
+		each := (sp.Length-1)/sp.pieces(most) + 1
 		for at := sp.Offset; at < sp.end(); {
 			if running.Err() != nil {
 				return cmp.Or(group.Wait(), ctx.Err())
 			}
-			piece := Range{at, min(pieceSize, sp.end()-at)}
+			piece := Range{at, min(each, sp.end()-at)}
 			group.Go(func() error { return s.readPiece(running, name, version, sp, piece) })
 			at = piece.end()
 		}
 	}
 	return group.Wait()
+}
+
+// longestPiece returns the most that one request should ask for. An urgent read is
+// spread over a cloud's spare connections, unless other work is using them.
+func (s *Store) longestPiece(ctx context.Context, spans []*span) int64 {
+	if s.dial == nil || !wire.IsUrgent(ctx) || len(s.slots) > sparesAtFirst/3 {
+		return pieceSize
+	}
+	for most := int64(urgentPiece); most < pieceSize; most *= 2 {
+		var requests int64
+		for _, sp := range spans {
+			requests += sp.pieces(most)
+		}
+		if requests <= sparesAtFirst {
+			return most
+		}
+	}
+	return pieceSize
 }
 
 func (s *Store) readPiece(ctx context.Context, name, version string, sp *span, piece Range) error {

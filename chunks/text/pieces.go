@@ -31,7 +31,7 @@ func openPieces(ctx context.Context, f chunks.File, whole wire.Range) *pieces {
 			}
 		}
 	}
-	p := new(pieces)
+	p, ctx := new(pieces), wire.WithUrgency(ctx, false) // the pieces need no further dividing
 	p.next, p.stop = iter.Pull2(syncx.MapInOrder(ctx, waveBytes/pieceBytes, ranges, func(ctx context.Context, r wire.Range) ([]byte, error) {
 		parts, err := f.ReadRanges(ctx, []wire.Range{r})
 		if err != nil {

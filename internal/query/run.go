@@ -249,8 +249,11 @@ func (r *run) readPart(part *Part) error {
 	if total, _ := measure(slices.Concat(ranges...)); part.Segment.FullScan && !r.mayScan(part.File.Name, total) {
 		return nil
 	}
+	var ctx context.Context
 	r.execution.update(func() {
 		r.execution.Files, r.execution.Chunks = r.execution.Files+1, r.execution.Chunks+int64(len(part.Chunks))
+		// The first chunk is usually the only one, and so all that the caller waits for.
+		ctx = wire.WithUrgency(r.ctx, r.execution.Chunks == 1)
 	})
 	f := &reading{object: dataset.Object(&part.File), indexed: true}
 	// Chunks of compressed text may share a point to resume from, so they stay together.
@@ -270,7 +273,7 @@ func (r *run) readPart(part *Part) error {
 		r.start(size, func() error {
 			file, err := r.State.File(r.ctx, f.object)
 			if err == nil {
-				err = file.Read(r.ctx, part.Format, wanted, r.columns, r.visit(f, file, r.newVisitor()))
+				err = file.Read(ctx, part.Format, wanted, r.columns, r.visit(f, file, r.newVisitor()))
 			}
 			return r.settle(f, err, 0, r.scanRows)
 		})

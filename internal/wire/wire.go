@@ -31,6 +31,16 @@ func (r Range) End() int64 { return r.Offset + r.Length }
 // most unwanted bytes that are read to save one.
 const JoinGap = 64 << 10
 
+type urgentKey struct{}
+
+// WithUrgency says whether a context's reads are worth more requests, if they then end sooner.
+func WithUrgency(ctx context.Context, urgent bool) context.Context {
+	return context.WithValue(ctx, urgentKey{}, urgent)
+}
+
+// IsUrgent returns what WithUrgency last said, or false.
+func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) == true }
+
 // Fetch reads ranges in one round trip. It returns exactly the bytes asked
 // for, or an error. The bytes may be shared and must not be changed.
 type Fetch func(ctx context.Context, ranges []Range) ([][]byte, error)
