@@ -162,7 +162,7 @@ func conformRanges(t *testing.T, s *Store) {
 
 // conformUrgent checks that only a cloud spreads an urgent read, and over no more than its spare connections.
 func conformUrgent(t *testing.T, s *Store, obj Object, data []byte) {
-	for _, c := range []struct{ length, inACloud int64 }{{400_000, 2}, {1_000_001, 3}, {12 << 20, 7}} {
+	for _, c := range []struct{ length, inACloud int64 }{{200_000, 2}, {1_000_001, 5}, {12 << 20, 7}} {
 		ctx, m := metered(t)
 		got, err := s.ReadRanges(wire.WithUrgency(ctx, true), obj.Name, obj.Version, []Range{{7, 50}, {1 << 20, c.length}})
 		if check(t, err); !bytes.Equal(got[0], data[7:57]) || !bytes.Equal(got[1], data[1<<20:][:c.length]) {

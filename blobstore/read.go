@@ -19,8 +19,8 @@ import (
 const (
 	// pieceSize is the most that one request of ReadRanges asks for.
 	pieceSize = 16 << 20
-	// urgentPiece takes one connection about 6 ms. Dividing less saves no more than the extra request costs.
-	urgentPiece = 512 << 10
+	// urgentPiece takes one connection about 3 ms. Dividing less saves no more than the extra request costs.
+	urgentPiece = 256 << 10
 	// maxTrustedSize is the most that ReadAll allocates on a header's word.
 	maxTrustedSize = 256 << 20
 )

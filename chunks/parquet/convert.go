@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/chunkdex/chunkdex/internal/value"
@@ -48,10 +49,7 @@ func (s *store) array(i int) []byte { return s.data[s.offsets[i]:s.offsets[i+1]]
 func (s *store) toFloats(physical format.Type) []float64 {
 	switch physical {
 	case format.Double:
-		s.floats = resize(s.floats, len(s.ints))
-		for i, bits := range s.ints {
-			s.floats[i] = math.Float64frombits(uint64(bits))
-		}
+		s.floats = append(s.floats[:0], unsafecast.Slice[float64](s.ints)...)
 	case format.Float:
 		s.floats = resize(s.floats, len(s.ints))
 		for i, bits := range s.ints {

@@ -6,14 +6,16 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/chunkdex/chunkdex/blobstore"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
 )
 
 const (
 	// Of the files being read, so many bytes keep a core busy while requests wait.
-	// More would only lie in memory until they were decoded.
-	bytesForEachCore = 32 << 20
-	gateBytes        = 128 << 20
+	// More would only lie in memory until they were decoded. A local file is hardly waited for.
+	bytesForEachCore      = 32 << 20
+	localBytesForEachCore = 8 << 20
+	gateBytes             = 128 << 20
 	// streamedFiles is how many may be read at once that are large. A reader holds about 32 MiB of one.
 	streamedFiles = 4
 	// decoderBytes is for the open pages of all the files that are being scanned.
@@ -32,10 +34,17 @@ type Gate struct {
 	small *semaphore.Weighted
 }
 
-// NewGate returns a gate for at most so many files at once.
-func NewGate(files int) *Gate {
+// NewGate returns a gate for at most so many of a store's files at once.
+func NewGate(store *blobstore.Store, files int) *Gate {
+	if _, local := localPath(store.URL("")); local {
+		return newGate(files, localBytesForEachCore)
+	}
+	return newGate(files, bytesForEachCore)
+}
+
+func newGate(files int, forEachCore int64) *Gate {
 	cores := int64(runtime.GOMAXPROCS(0))
-	bytes := min(max(cores, 2)*bytesForEachCore, gateBytes)
+	bytes := min(max(cores, 2)*forEachCore, gateBytes)
 	return &Gate{
 		bytes:    semaphore.NewWeighted(bytes),
 		cores:    semaphore.NewWeighted(cores),
@@ -70,7 +79,7 @@ func (g *Gate) Enter(ctx context.Context, size int64) (leave func(), err error) 
 type Pool struct{ shared Gate }
 
 // NewPool returns a pool for at most so many files at once.
-func NewPool(files int) *Pool { return &Pool{*NewGate(files)} }
+func NewPool(files int) *Pool { return &Pool{*newGate(files, bytesForEachCore)} }
 
 type poolKey struct{}
 
@@ -79,11 +88,11 @@ func (p *Pool) Enter(ctx context.Context) context.Context {
 	return context.WithValue(ctx, poolKey{}, p)
 }
 
-// GateOf returns a gate for one operation: of ctx's pool, or else a new one for so many files.
-func GateOf(ctx context.Context, files int) *Gate {
+// GateOf returns a gate for one operation: of ctx's pool, or else a new one.
+func GateOf(ctx context.Context, store *blobstore.Store, files int) *Gate {
 	pool, shared := ctx.Value(poolKey{}).(*Pool)
 	if !shared {
-		return NewGate(files)
+		return NewGate(store, files)
 	}
 	gate := pool.shared
 	gate.small = semaphore.NewWeighted(1)

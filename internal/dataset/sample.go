@@ -112,7 +112,7 @@ func (d *Dataset) Sample(ctx context.Context, s *Snapshot, into *schema.Schema, 
 		return err
 	}
 	g, gctx := errgroup.WithContext(ctx)
-	gate, first := datafile.GateOf(ctx, d.Concurrency), true
+	gate, first := datafile.GateOf(ctx, d.Data, d.Concurrency), true
 	for object, err := range files {
 		var leave func()
 		if err == nil {

@@ -131,7 +131,7 @@ func (p *pipeline) readChunks(ctx context.Context, s *dataset.Snapshot, r *invin
 	var mu sync.Mutex
 	var reading errgroup.Group
 	var entries []invindex.Entry
-	gate := datafile.NewGate(p.d.Concurrency)
+	gate := datafile.NewGate(p.d.Data, p.d.Concurrency)
 	for entry, err := range r.Entries(scanCtx, wanted) {
 		if entries = append(entries, entry); err == nil && len(entries) < int(entry.File.Chunks) {
 			continue

@@ -130,7 +130,7 @@ func (p *pipeline) run(ctx context.Context, tasks func(context.Context) iter.Seq
 // dispatch starts the tasks' scans, and sends each batch on once it takes no more files.
 func (p *pipeline) dispatch(ctx context.Context, tasks func(context.Context) iter.Seq2[task, error], sealed chan<- *batch, abort func(error)) {
 	defer close(sealed)
-	gate := datafile.NewGate(p.d.Concurrency)
+	gate := datafile.NewGate(p.d.Data, p.d.Concurrency)
 	b, err := p.newBatch(p.base)
 	if err != nil {
 		abort(err)

@@ -37,7 +37,7 @@ func (state *ReadState) CellsAt(ctx context.Context, path string, insideText boo
 	if err != nil {
 		return Cells{}, err
 	}
-	gate := datafile.GateOf(ctx, state.Dataset.Concurrency)
+	gate := datafile.GateOf(ctx, state.Dataset.Data, state.Dataset.Concurrency)
 	g, gctx := errgroup.WithContext(ctx)
 	for _, file := range slices.Concat(slices.Concat(unknown...), unindexed.Scans) {
 		leave, err := gate.Enter(gctx, file.Size)

@@ -238,7 +238,7 @@ func (state *ReadState) countFacts(ctx context.Context, c *Columns, r *invindex.
 
 // survey returns the files' schemas, and counts their cells.
 func (state *ReadState) survey(ctx context.Context, c *Columns, files []blobstore.Object) ([]namedSchema, error) {
-	parts, gate := make([]namedSchema, len(files)), datafile.GateOf(ctx, state.Dataset.Concurrency)
+	parts, gate := make([]namedSchema, len(files)), datafile.GateOf(ctx, state.Dataset.Data, state.Dataset.Concurrency)
 	g, gctx := errgroup.WithContext(ctx)
 	for i, file := range files {
 		leave, err := gate.Enter(gctx, file.Size)

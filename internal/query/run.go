@@ -74,7 +74,7 @@ type run struct {
 }
 
 func (p *Plan) newRun(ctx context.Context, x *Execution) *run {
-	r := &run{Plan: p, execution: x, doubts: map[string]bool{}, gate: datafile.GateOf(ctx, p.State.Dataset.Concurrency)}
+	r := &run{Plan: p, execution: x, doubts: map[string]bool{}, gate: datafile.GateOf(ctx, p.State.Dataset.Data, p.State.Dataset.Concurrency)}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.eachPart = func(visit func(*Part) error, _ func()) error { return p.EachPart(r.ctx, visit) }
 	r.unindexed = syncx.Once(func() (*Unindexed, error) { return p.State.Unindexed(r.ctx) })

@@ -38,7 +38,7 @@ func (m *mergedSketches) add(sketch []byte) (err error) {
 func TableSketches(ctx context.Context, d *dataset.Dataset, s *dataset.Snapshot, def *manifest.Index, column string) ([][]byte, error) {
 	var all mergedSketches
 	stored := map[*invindex.Reader]*roaring.Bitmap{} // the first chunks of the files whose sketches are good
-	gate := datafile.NewGate(d.Concurrency)
+	gate := datafile.NewGate(d.Data, d.Concurrency)
 	g, gctx := errgroup.WithContext(ctx)
 	take := func(found dataset.Difference) error {
 		file, err := s.File(gctx, found.Now)
