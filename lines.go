@@ -2,9 +2,10 @@ package chunkdex
 
 import (
 	"context"
-	"iter"
+	"errors"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/chunkdex/chunkdex/internal/base/buffers"
 	"github.com/chunkdex/chunkdex/internal/base/syncx"
@@ -12,78 +13,68 @@ import (
 	"github.com/chunkdex/chunkdex/internal/value"
 )
 
-// lineBytesAtOnce is about how much text is handed to the caller's goroutine together.
+// lineBytesAtOnce is about how much text a goroutine spells before it writes.
 const lineBytesAtOnce = 64 << 10
 
-// A line is a row as JSON. Lines that are sent together share a buffer, which the last of them names.
-type line struct {
-	text   []byte
-	buffer *[]byte
-}
-
-// writeLines returns how many lines it wrote before the first error. write must not keep them.
-func (r *Result) writeLines(write func([]byte) error) (int64, error) {
-	return writeEach(r.jsonLines(), func(l line) error {
-		defer buffers.Put(l.buffer)
-		return write(l.text)
-	})
-}
-
-// jsonLines gives what Rows would for a query with no order, counts or matches, as lines of JSON.
-// They are spelt by the goroutines that read the files, straight from the batches.
-func (r *Result) jsonLines() iter.Seq2[line, error] {
-	return stream(syncx.WithTurns(r.ctx, runtime.GOMAXPROCS(0)+1), r.query.Limit, func(ctx context.Context, send func([]line) error) error {
-		return r.run(ctx, r.columns(), func(ctx context.Context, x *query.Execution) error {
-			return x.Rows(ctx, func() query.Visitor {
-				return (&linePrinter{projection: newProjection(r.columns()), send: send}).print
-			})
+// writeLines gives what Rows would for a query with no order, counts or matches, as lines of JSON.
+// It returns how many it wrote before the first error. write must not keep a line.
+//
+// The goroutines that read the files spell the lines, and take turns to write them. Handing them
+// to another goroutine would move the readers from core to core, away from their cached pages.
+func (r *Result) writeLines(write func(line []byte) error) (written int64, err error) {
+	var mu sync.Mutex
+	var ended error
+	writeAll := func(text []byte, ends []int) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for i, start := 0, 0; i < len(ends) && ended == nil; i, start = i+1, ends[i] {
+			if ended = write(text[start:ends[i]]); ended == nil {
+				if written++; written == r.query.Limit {
+					ended = query.ErrStop
+				}
+			}
+		}
+		return ended
+	}
+	err = r.run(syncx.WithTurns(r.ctx, runtime.GOMAXPROCS(0)), r.columns(), func(ctx context.Context, x *query.Execution) error {
+		return x.Rows(ctx, func() query.Visitor {
+			return (&linePrinter{projection: newProjection(r.columns()), write: writeAll}).print
 		})
 	})
+	if ended != nil && !errors.Is(ended, query.ErrStop) {
+		return written, ended
+	}
+	return written, err
 }
 
 // A linePrinter spells rows of the chosen columns, or of all. It is for one goroutine.
 type linePrinter struct {
 	projection
-	send func([]line) error
+	write func(text []byte, ends []int) error
 
 	labelled []string // the names that labels were made for
 	labels   [][]byte
-
-	buffer *[]byte // has the lines that are not yet sent
-	ends   []int
+	ends     []int // of the lines that are not yet written
 }
 
 func (p *linePrinter) print(m *query.Match) error {
-	appendRow := p.rowsOf(m.Batch)
+	buffer := buffers.Get(lineBytesAtOnce) // which has room for one more line, unless that is long
+	defer buffers.Put(buffer)
+	text, appendRow := (*buffer)[:0], p.rowsOf(m.Batch)
+	p.ends = p.ends[:0]
 	for row, keep := range m.Keep {
 		if !keep {
 			continue
 		}
-		if p.buffer == nil {
-			p.buffer = buffers.Get(lineBytesAtOnce) // which has room for one more line, unless that is long
-			*p.buffer = (*p.buffer)[:0]
-		}
-		*p.buffer = append(appendRow(*p.buffer, row), '\n')
-		if p.ends = append(p.ends, len(*p.buffer)); len(*p.buffer) >= lineBytesAtOnce {
-			if err := p.flush(); err != nil {
+		text = append(appendRow(text, row), '\n')
+		if p.ends = append(p.ends, len(text)); len(text) >= lineBytesAtOnce {
+			if err := p.write(text, p.ends); err != nil {
 				return err
 			}
+			text, p.ends = text[:0], p.ends[:0]
 		}
 	}
-	return p.flush()
-}
-
-func (p *linePrinter) flush() error {
-	if len(p.ends) == 0 {
-		return nil
-	}
-	lines, start := make([]line, len(p.ends)), 0
-	for i, end := range p.ends {
-		lines[i].text, start = (*p.buffer)[start:end], end
-	}
-	lines[len(lines)-1].buffer = p.buffer
-	p.buffer, p.ends = nil, p.ends[:0]
-	return p.send(lines)
+	return p.write(text, p.ends)
 }
 
 // rowsOf returns what appends a row of a batch as JSON.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 
@@ -59,9 +58,7 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 	if out.TakesLines() && len(added) == 0 && len(r.query.OrderBy) == 0 {
 		rows, err = r.writeLines(out.WriteLine)
 	} else {
-		rows, err = writeEach(r.Rows(), func(row Row) error {
-			return out.Write(row.record(o.Origin))
-		})
+		rows, err = r.writeRows(out, o.Origin)
 	}
 	if err != nil && !errors.As(err, new(*IncompleteError)) {
 		return rows, err
@@ -69,11 +66,11 @@ func (r *Result) Write(w io.Writer, opts *WriteOptions) (rows int64, err error) 
 	return rows, cmp.Or(out.Close(), err)
 }
 
-// writeEach returns how many rows it wrote before the first error.
-func writeEach[T any](rows iter.Seq2[T, error], write func(T) error) (written int64, err error) {
-	for row, err := range rows {
+// writeRows returns how many rows it wrote before the first error.
+func (r *Result) writeRows(out *output.Writer, origin bool) (written int64, err error) {
+	for row, err := range r.Rows() {
 		if err == nil {
-			err = write(row)
+			err = out.Write(row.record(origin))
 		}
 		if err != nil {
 			return written, err
