@@ -56,6 +56,26 @@ func hashText(text []byte, seed uint64) uint64 {
 	return xxh3.HashSeed(text, seed)
 }
 
+// appendGUIDHashes is hashText for the first texts of a column, as long as they are GUIDs with
+// dashes. Parsing many before hashing any is a fifth faster.
+func appendGUIDHashes(dst []uint64, data []byte, offsets []uint32, seed uint64) []uint64 {
+	const atOnce = 64
+	var guids [16 * atOnce]byte
+	for {
+		most := 0
+		for most < atOnce && most+1 < len(offsets) && offsets[most+1]-offsets[most] == dashedGUID {
+			most++
+		}
+		n := parseDashed(guids[:16*most], data[offsets[0]:])
+		for i := range n {
+			dst = append(dst, xxh3.HashSeed(guids[16*i:][:16], seed^guidTag))
+		}
+		if offsets = offsets[n:]; n < atOnce {
+			return dst
+		}
+	}
+}
+
 // A speller finds forms. They are valid until its next call.
 type speller struct {
 	forms []form

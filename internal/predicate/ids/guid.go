@@ -42,21 +42,38 @@ func parseGUID(guid *[16]byte, text []byte) bool {
 	if n := len(text); (n == plainGUID+2 || n == dashedGUID+2) && text[0] == '{' && text[n-1] == '}' {
 		text = text[1 : n-1]
 	}
-	dash := 0
-	if len(text) == dashedGUID && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' {
-		dash = 1
-	} else if len(text) != plainGUID {
-		return false
+	var dashed [dashedGUID]byte
+	if len(text) == plainGUID {
+		dashed = [dashedGUID]byte{8: '-', 13: '-', 18: '-', 23: '-'}
+		*(*[8]byte)(dashed[0:]) = [8]byte(text)
+		*(*[4]byte)(dashed[9:]) = [4]byte(text[8:])
+		*(*[4]byte)(dashed[14:]) = [4]byte(text[12:])
+		*(*[4]byte)(dashed[19:]) = [4]byte(text[16:])
+		*(*[12]byte)(dashed[24:]) = [12]byte(text[20:])
+		text = dashed[:]
 	}
-	// The pairs lie 16 bits apart: the even ones in one word, the odd ones in another.
-	const flags = isPair * 0x0001_0001_0001_0001
-	third, fourth, fifth := text[12+2*dash:][:4], text[16+3*dash:][:4], text[len(text)-12:][:12]
-	even := pairAt(text, 0) | pairAt(text, 4)<<16 | pairAt(text, 8+dash)<<32 | pairAt(third, 0)<<48
-	odd := pairAt(text, 2) | pairAt(text, 6)<<16 | pairAt(text, 10+dash)<<32 | pairAt(third, 2)<<48
-	valid := even & odd & flags
-	binary.LittleEndian.PutUint64(guid[:], (even^flags)|(odd^flags)<<8)
-	even = pairAt(fourth, 0) | pairAt(fifth, 0)<<16 | pairAt(fifth, 4)<<32 | pairAt(fifth, 8)<<48
-	odd = pairAt(fourth, 2) | pairAt(fifth, 2)<<16 | pairAt(fifth, 6)<<32 | pairAt(fifth, 10)<<48
-	binary.LittleEndian.PutUint64(guid[8:], (even^flags)|(odd^flags)<<8)
-	return valid&even&odd == flags
+	return len(text) == dashedGUID && parseDashed(guid[:], text) == 1
+}
+
+// parseDashed reads GUIDs with dashes that lie end to end, into 16 bytes each. It
+// returns how many it read before dst was full, or the text was something else.
+func parseDashed(dst, text []byte) (n int) {
+	for ; len(dst) >= 16 && len(text) >= dashedGUID; n, dst, text = n+1, dst[16:], text[dashedGUID:] {
+		if text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
+			break
+		}
+		// The pairs lie 16 bits apart: the even ones in one word, the odd ones in another.
+		const flags = isPair * 0x0001_0001_0001_0001
+		even := pairAt(text, 0) | pairAt(text, 4)<<16 | pairAt(text, 9)<<32 | pairAt(text, 14)<<48
+		odd := pairAt(text, 2) | pairAt(text, 6)<<16 | pairAt(text, 11)<<32 | pairAt(text, 16)<<48
+		valid := even & odd & flags
+		binary.LittleEndian.PutUint64(dst, (even^flags)|(odd^flags)<<8)
+		even = pairAt(text, 19) | pairAt(text, 24)<<16 | pairAt(text, 28)<<32 | pairAt(text, 32)<<48
+		odd = pairAt(text, 21) | pairAt(text, 26)<<16 | pairAt(text, 30)<<32 | pairAt(text, 34)<<48
+		binary.LittleEndian.PutUint64(dst[8:], (even^flags)|(odd^flags)<<8)
+		if valid&even&odd != flags {
+			break
+		}
+	}
+	return n
 }

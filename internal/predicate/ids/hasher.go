@@ -140,7 +140,10 @@ func holdsText(c *value.Vector) bool {
 func (h *Hasher) addTexts(c *value.Vector, rows int) {
 	stored := cmp.Or(c.Dict, c)
 	dst, cells := slices.Grow(h.dst, rows), stored.Type.Kind == value.Cell
-	for row := range rows {
+	if c.Dict == nil && c.Nulls == nil && !cells {
+		dst = appendGUIDHashes(dst, c.Data, c.Offsets[:rows+1], h.seed)
+	}
+	for row := len(dst) - len(h.dst); row < rows; row++ {
 		if c.Nulls != nil && c.Nulls[row] {
 			continue
 		}
